@@ -1,0 +1,176 @@
+"""Documentation that several public names share, written once."""
+
+import inspect
+import re
+import textwrap
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_PARTS = {
+    "prior_tr": """
+        prior_tr : float or "auto", default="auto"
+            The share of positives in U_tr. ``"auto"`` estimates it, as
+            :func:`~apu_sklearn.priors.estimate_priors` does.
+        """,
+    "prior_te": """
+        prior_te : float or "auto", default="auto"
+            The share of positives in U_te. ``"auto"`` estimates it.
+        """,
+    "prior": """
+        prior : float or "auto", default="auto"
+            The share of positives in U. ``"auto"`` estimates it.
+        """,
+    "stated_priors": """
+        prior_tr, prior_te : float
+            The shares of positives in U_tr and in U_te.
+        """,
+    "model": """
+        kernel : str or callable, default="auto"
+            ``"linear"``, ``"rbf"``, another name that
+            :func:`~sklearn.metrics.pairwise.pairwise_kernels` knows, or a function of two
+            matrices or of two rows. ``"auto"`` chooses between RBF and linear models on held-out
+            risk, and tries text-like data on its leading singular vectors.
+        alpha : float or "auto", default="auto"
+            The penalty in ``risk + (alpha/2)·‖w‖²``. The features are centred and scaled to a
+            total variance of 1, so 1e-6 to 1e-2 suits most data. ``"auto"`` searches that range.
+        gamma : float or "auto", default="auto"
+            The coefficient of a kernel that has one. A number acts on your columns as they are,
+            and makes ``kernel="auto"`` mean ``"rbf"``. ``"auto"`` brings the columns to common
+            units and chooses a width on held-out risk.
+        n_components : int or "auto", default="auto"
+            The number of training rows that a kernel model keeps as landmarks; with no more rows
+            than this, it is exact. ``"auto"`` is 1,000.
+        """,
+    "risk": """
+        loss : {"sigmoid", "logistic", "squared"}, default="sigmoid"
+            ``1/(1 + exp(z))``, ``log(1 + exp(−z))`` or ``(1 − z)²/4``.
+        correction : {"abs", "nn", "none"}, default="abs"
+            What is done to a term that cannot truly be negative: ``|v|``, ``max(v, 0)`` or nothing.
+        """,
+    "rho": """
+        rho : float, default=0.5
+            From 0, which takes P for the target's positives, to 1, which ignores P as wUU does.
+        """,
+    "weighter": """
+        weighter : SurrogateNegativeWeighter, default=None
+            Step 1. It is cloned, takes this classifier's prior and seed unless it has its own, and
+            is refitted inside each fold. Wrap a fitted one in
+            :class:`~sklearn.frozen.FrozenEstimator` to use it as it is.
+        """,
+    "cv": """
+        cv : int, default=5
+            The number of shuffled folds behind every choice made on held-out rows.
+        """,
+    "calibration": """
+        calibration : "auto" or None, default="auto"
+            ``"auto"`` fits a slope and an offset to held-out scores, with no labels, so that
+            `predict_proba` gives probabilities. None leaves the scores as they are.
+        """,
+    "solver": """
+        max_iter : int, default=500
+            The most L-BFGS steps in one minimisation.
+        tol : float, default=1e-4
+            Stop after three steps that each lower the objective by less than this share of it.
+            Fits inside cross-validation use ten times this.
+        """,
+    "n_jobs": """
+        n_jobs : int, default=None
+            The number of threads that fit candidates or folds side by side.
+        """,
+    "random_state": """
+        random_state : int, RandomState or None, default=None
+            The seed of all random choices. Equal seeds give equal results.
+        """,
+    "verbose": """
+        verbose : int, default=0
+            Above 0, print progress.
+        """,
+    "prior_attributes": """
+        prior_tr_, prior_te_ : float
+            The priors used, stated or estimated.
+        """,
+    "model_attributes": """
+        kernel_ : str or callable
+            The kernel used.
+        alpha_ : float
+            The penalty used.
+        gamma_ : float or None
+            The kernel's coefficient. One that was chosen is shown in the units of your columns,
+            which is only a guide if those differ in scale.
+        coef_ : ndarray of shape (1, n_features)
+            Linear models only: ``decision_function(X)`` is ``X @ coef_.T + intercept_``.
+        intercept_ : ndarray of shape (1,)
+            Linear models only.
+        """,
+    "fit_attributes": """
+        risk_ : float
+            The final training risk, before calibration, with no penalty and no smoothing. A model
+            chosen by cross-validation is an average of fold models, and this is the mean over
+            the folds at `alpha_`.
+        risk_trace_ : ndarray of shape (n_iter_ + 1,)
+            That risk at the start and after each step.
+        n_iter_ : int
+            The number of steps.
+        """,
+    "input_attributes": """
+        classes_ : ndarray of shape (2,)
+            ``[0, 1]``, or the two labels of `y` if it held ordinary labels.
+        n_features_in_ : int
+            The number of columns.
+        feature_names_in_ : ndarray of str
+            Their names, if they had any.
+        """,
+    "sets": """
+        P, U_tr, U_te : array, sparse matrix or DataFrame
+            Source positives, unlabeled source rows and unlabeled target rows.
+        """,
+    "held_out_sets": """
+        estimator : fitted classifier
+            Any binary classifier or pipeline for the target domain.
+        P, U_tr, U_te : array, sparse matrix, DataFrame or list of str
+            Rows of each set **that the model was not fitted on**. On its own training rows a
+            model looks better than it is.
+        """,
+    "negative_weights": """
+        weights : array-like of shape (n_rows of U_tr,)
+            The probability that each row of U_tr is negative.
+        """,
+    "risk_returns": """
+        Returns
+        -------
+        value : float
+            The risk.
+        gradient : ndarray
+            Its derivative in each score, with the sets in the order of the arguments.
+        """,
+    "task_returns": """
+        Returns
+        -------
+        task : Bunch
+            The sets `P`, `U_tr` and `U_te`; more target rows, `X_test`; the true 0/1 labels
+            `y_tr`, `y_te` and `y_test`, for scoring only; and `prior_tr` and `prior_te`.
+        """,
+    "ax": """
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, a new figure.
+        """,
+    "display_attributes": """
+        ax_ : matplotlib Axes
+            The axes drawn on.
+        figure_ : matplotlib Figure
+            Their figure.
+        """,
+}
+
+
+def document(documented: T) -> T:
+    """Replace each line ``{name}`` of a docstring by the shared text of that name."""
+    if documented.__doc__:
+        documented.__doc__ = re.sub(
+            r"^\{(\w+)\}$",
+            lambda match: textwrap.dedent(_PARTS[match[1]]).strip(),
+            inspect.cleandoc(documented.__doc__),
+            flags=re.MULTILINE,
+        )
+    return documented
