@@ -1,0 +1,112 @@
+"""Rows as the solver sees them: centred features of total variance 1, served in blocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ._data import Sets, read, row_blocks, working_bytes
+from ._models import FeatureMap, LinearScore
+from ._typing import Array, Matrix
+
+# Small enough for a block to stay in the processor's cache between its two products.
+_BLOCK_BYTES = 2**23
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The solver's coordinates, ``(features − mean) @ axes``, and their variances."""
+
+    axes: Matrix
+    mean: Array
+    variances: Array
+
+    def to_coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Turn points, each with its intercept last, into coefficients on the features."""
+        coef = (self.axes @ x[:, :-1].T).T
+        return coef, x[:, -1] - coef @ self.mean
+
+    def to_gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Turn Σ v·features and Σ v into the gradient of Σ v·score in the coordinates."""
+        centred = weighted_sum - total[:, None] * self.mean
+        return np.column_stack([(self.axes.T @ centred.T).T, total])
+
+
+def product(few: Array, block: Matrix) -> Array:
+    """Return ``few @ block``."""
+    if sparse.issparse(block):
+        return (block.T @ few.T).T
+    # For up to three rows, BLAS is faster with one matrix-vector product each.
+    return np.stack([row @ block for row in few]) if len(few) <= 3 else few @ block
+
+
+class Design:
+    """Serves the features of each set, keeping as many blocks as `working_memory` allows."""
+
+    def __init__(self, sets: Sets, features: FeatureMap, basis: Basis) -> None:
+        self.sets, self.features, self.basis = sets, features, basis
+        self._kept: dict[tuple[int, int], Matrix] = {}
+        self._room = working_bytes()
+
+    def blocks(self, s: int) -> Iterator[tuple[slice, Matrix]]:
+        """Yield the rows and the features of set number `s`."""
+        X = self.sets.X[s]
+        plain_sparse = self.features.is_identity and sparse.issparse(X)
+        row_bytes = 0 if plain_sparse else self.features.row_bytes(X)
+        for rows in row_blocks(X.shape[0], row_bytes, 2**31 if plain_sparse else _BLOCK_BYTES):
+            block = self._kept.get((s, rows.start))
+            if block is None:
+                block = self.features.transform(read(X, rows, self.sets.dtype))
+                if not self.features.is_identity and block.nbytes <= self._room:
+                    self._kept[s, rows.start] = block
+                    self._room -= block.nbytes
+            yield rows, block
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Return the coefficients and intercepts that act on the blocks."""
+        return self.basis.to_coefficients(x)
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Carry sums over the blocks back to the solver's coordinates."""
+        return self.basis.to_gradient(weighted_sum, total)
+
+    def scored_blocks(self, s: int, x: Array) -> Iterator[tuple[slice, Matrix, Array]]:
+        """Yield each block with its scores, of shape (n_points, n_rows)."""
+        coef, intercept = self.coefficients(x)
+        for rows, block in self.blocks(s):
+            yield rows, block, product(coef, block.T) + intercept[:, None]
+
+    def scores(self, s: int, x: Array) -> Array:
+        """Return the scores of a whole set, of shape (n_points, n_rows)."""
+        return np.hstack([scores for _, _, scores in self.scored_blocks(s, x)])
+
+    def weighted_sum(self, s: int, weights: Array) -> Array:
+        """Return the gradient of a set's weighted sum of scores, for each row of `weights`."""
+        total = sum(product(weights[:, rows], block) for rows, block in self.blocks(s))
+        return self.gradient(np.asarray(total), weights.sum(axis=1))
+
+    def model(self, x: Array) -> LinearScore:
+        """Return the score function of one point, which holds no reference to the sets."""
+        coef, intercept = self.basis.to_coefficients(x[None].astype(float))
+        return LinearScore(self.features, coef[0], float(intercept[0]))
+
+
+class HeldDesign(Design):
+    """A design small enough to be held whole, already in the solver's coordinates."""
+
+    def __init__(self, sets: Sets, features: FeatureMap, basis: Basis, Z: list[Array]) -> None:
+        super().__init__(sets, features, basis)
+        self.Z = Z
+
+    def blocks(self, s: int) -> Iterator[tuple[slice, Matrix]]:
+        """Yield the whole set as one block."""
+        yield slice(None), self.Z[s]
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Split off the intercepts."""
+        return x[:, :-1], x[:, -1]
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Append the intercepts' part."""
+        return np.column_stack([weighted_sum, total])
