@@ -151,6 +151,47 @@ _PARTS = {
             The sets `P`, `U_tr` and `U_te`; more target rows, `X_test`; the true 0/1 labels
             `y_tr`, `y_te` and `y_test`, for scoring only; and `prior_tr` and `prior_te`.
         """,
+    "search": """
+        scoring : str, callable, list or dict, default=None
+            Names are the metrics of :func:`~apu_sklearn.metrics.make_apu_scorer`, and None is
+            ``"accuracy"``. A callable is used as it is.
+        scoring_priors : (float, float), default=None
+            The `prior_tr` and `prior_te` to score under. By default, those that `estimator`
+            states; one left ``"auto"`` is estimated once, after a pipeline's preprocessing.
+        cv : int or splitter, default=None
+            A number of folds, 5 by default, which are shuffled and stratified by set.
+        error_score : "raise" or float, default="raise"
+            With NaN, a search whose scores all fail would silently pick its first candidate.
+        """,
+    "search_attributes": """
+        Attributes
+        ----------
+        scoring_priors_ : (float, float) or None
+            The priors that every candidate was scored under; None if `scoring` is a callable of
+            your own. The other attributes are scikit-learn's.
+        """,
+    "curve": """
+        Parameters
+        ----------
+        x, y : ndarray
+            The curve, clipped into [0, 1].
+        low, high : ndarray
+            A band around y that holds each threshold's 95% intervals for both axes.
+        label : str
+            The curve's name in the legend.
+        """,
+    "display_returns": """
+        Returns
+        -------
+        display : object
+            What was computed, with `ax_` and `figure_`.
+        """,
+    "plot_example": """
+        >>> from apu_sklearn import PURRClassifier, datasets, plotting
+        >>> task = datasets.make_positive_shift(300, random_state=0)
+        >>> sets, priors = (task.P, task.U_tr, task.U_te), {"prior_tr": 0.5, "prior_te": 0.5}
+        >>> clf = PURRClassifier(kernel="linear", random_state=0, **priors).fit(*sets)
+        """,
     "ax": """
         ax : matplotlib Axes, default=None
             Where to draw. By default, a new figure.

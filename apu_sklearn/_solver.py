@@ -38,7 +38,8 @@ class Objective:
 
     def _mean_loss(self, s: int, x: Array, problems: Array) -> tuple[Array, Array]:
         """Return one set's mean loss and its gradient, from a single pass over the rows."""
-        value, total, weighted_sum = np.zeros(len(x)), np.zeros(len(x), self.dtype), 0
+        value, total = np.zeros(len(x)), np.zeros(len(x), self.dtype)
+        weighted_sum = np.zeros((1, 1), self.dtype)
         for rows, block, scores in self.design.scored_blocks(s, x):
             w = self.weights[s][problems, rows]
             losses, slopes = self.loss.value_and_slope(scores)
@@ -47,7 +48,7 @@ class Objective:
             value += losses.sum(axis=1)
             total += slopes.sum(axis=1)
             weighted_sum = weighted_sum + product(slopes, block)
-        return value, self.design.gradient(np.asarray(weighted_sum), total)
+        return value, self.design.gradient(weighted_sum, total)
 
     def __call__(self, x: Array, problems: Array) -> tuple[Array, Array, Array]:
         """Return the objective, its gradient, and the exact risk without the penalty."""

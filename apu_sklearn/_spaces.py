@@ -150,9 +150,7 @@ def draw_landmarks(sets: Sets, n_components: Any) -> Matrix:
     total, count = sum(sets.sizes), _count_landmarks(sets, n_components)
     chosen = np.sort(np.random.default_rng([sets.seed, 2]).choice(total, count, replace=False))
     starts = np.cumsum([0, *sets.sizes])
-    rows = [
-        chosen[(chosen >= a) & (chosen < b)] - a for a, b in itertools.pairwise(starts)
-    ]
+    rows = [chosen[(chosen >= a) & (chosen < b)] - a for a, b in itertools.pairwise(starts)]
     landmarks = join([X[r].astype(sets.dtype) for X, r in zip(sets.X, rows, strict=True)])
     return landmarks[np.random.default_rng([sets.seed, 3]).permutation(count)]
 

@@ -75,7 +75,8 @@ class Trial:
     def run(self, space: Space, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
         solver, n_folds = self.solver.rough, len(self.masks[0])
-        candidates, last = [], None
+        candidates = []
+        last: Array | None = None
         for group in self.alphas:
             weights = [np.tile(w, (len(group), 1)) for w in self.weights]
             alphas = np.repeat(group, n_folds)

@@ -1,6 +1,5 @@
 """From a user's table to finite numbers, or to an error that names the fault and its remedy."""
 
-
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array

@@ -172,7 +172,7 @@ def make_shift_task(
 
 
 def _members(y: Array, name: str, classes: Any) -> Array:
-    wanted = [classes] if np.isscalar(classes) else list(classes)
+    wanted: list[Any] = [classes] if np.isscalar(classes) else list(classes)
     absent = [c for c in wanted if not (y == c).any()]
     if absent or not wanted:
         raise ValueError(f"{name} must list classes of y, but y lacks {absent}.")

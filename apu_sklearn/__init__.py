@@ -1,0 +1,33 @@
+"""Positive-unlabeled learning when the positives drift, for scikit-learn."""
+
+from . import datasets, diagnostics, metrics, model_selection, pipeline, plotting, priors, risks
+from ._apu import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
+from ._auto import AutoAPUClassifier
+from ._plug_in import PlugInClassifier
+from ._pu import PUClassifier, PUSBClassifier
+from ._puc import PUcClassifier
+from ._sets import stack
+from ._weighter import SurrogateNegativeWeighter
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AutoAPUClassifier",
+    "PU2aPNUClassifier",
+    "PU2wUUClassifier",
+    "PUClassifier",
+    "PURRClassifier",
+    "PUSBClassifier",
+    "PUcClassifier",
+    "PlugInClassifier",
+    "SurrogateNegativeWeighter",
+    "datasets",
+    "diagnostics",
+    "metrics",
+    "model_selection",
+    "pipeline",
+    "plotting",
+    "priors",
+    "risks",
+    "stack",
+]

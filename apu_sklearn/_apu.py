@@ -1,0 +1,281 @@
+"""Hammoudeh and Lowd's three classifiers for arbitrary positive shift."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+from . import _formulas
+from ._call import Call
+from ._data import Sets
+from ._docs import document
+from ._estimates import Priors
+from ._learning import Negativity
+from ._pu import PUClassifier
+from ._risk_base import RiskClassifier
+from ._typing import Array
+from ._weighter import SurrogateNegativeWeighter, fit_weighter
+
+
+@document
+class PURRClassifier(RiskClassifier):
+    """Learn the target in one step: minimise ``c(Ute+ − (1−b)·c(N+)) + (1−b)·c(N-)``.
+
+    ``N± = (Utr± − a·P±) / (1 − a)`` is the negatives' loss, recovered from the source.
+    ``fit(P, U_tr, U_te)`` assumes only that the negatives are alike in both domains.
+
+    Parameters
+    ----------
+    {prior_tr}
+    {prior_te}
+    {model}
+    {risk}
+    {cv}
+    {calibration}
+    {solver}
+    {n_jobs}
+    {random_state}
+    {verbose}
+
+    Attributes
+    ----------
+    {prior_attributes}
+    {model_attributes}
+    {fit_attributes}
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import PURRClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PURRClassifier(prior_tr=0.5, prior_te=0.5, random_state=0)
+    >>> clf.fit(task.P, task.U_tr, task.U_te).predict([[-2, 0], [2, 0]]).tolist()
+    [1, 0]
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_tr: float | str = "auto",
+        prior_te: float | str = "auto",
+        kernel: Any = "auto",
+        alpha: float | str = "auto",
+        gamma: float | str = "auto",
+        n_components: int | str = "auto",
+        loss: str = "sigmoid",
+        correction: str = "abs",
+        cv: int = 5,
+        calibration: str | None = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.prior_tr = prior_tr
+        self.prior_te = prior_te
+        self.kernel = kernel
+        self.alpha = alpha
+        self.gamma = gamma
+        self.n_components = n_components
+        self.loss = loss
+        self.correction = correction
+        self.cv = cv
+        self.calibration = calibration
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _formula(self, priors: Priors) -> Callable[..., Array]:
+        return partial(_formulas.purr, a=priors.a, b=priors.b)
+
+
+class _TwoStepClassifier(RiskClassifier):
+    _default_method: ClassVar[str]
+    weighter: Any
+
+    def _negativity(self, call: Call, sets: Sets) -> Negativity:
+        weighter = self.weighter
+        if weighter is None:
+            model = PUClassifier(
+                loss="logistic",
+                kernel=self.kernel,
+                gamma=self.gamma,
+                n_components=self.n_components,
+            )
+            weighter = SurrogateNegativeWeighter(model, method=self._default_method, cv=self.cv)
+        self.weighter_, negativity = fit_weighter(weighter, call, sets, self.prior_tr_, self.n_jobs)
+        return negativity
+
+
+@document
+class PU2wUUClassifier(_TwoStepClassifier):
+    """Weigh U_tr into surrogate negatives Ñ, then minimise ``c(Ute+ − (1−b)·Ñ+) + (1−b)·Ñ-``.
+
+    ``fit(P, U_tr, U_te)`` uses P only to find the negatives. By default step 1 is a logistic
+    abs-PU model with this classifier's `kernel`, `gamma` and `n_components`, and top-k weights:
+    any weight left on a source positive would teach step 2 that it is negative.
+
+    Parameters
+    ----------
+    {prior_tr}
+    {prior_te}
+    {weighter}
+    {model}
+    {risk}
+    {cv}
+    {calibration}
+    {solver}
+    {n_jobs}
+    {random_state}
+    {verbose}
+
+    Attributes
+    ----------
+    {prior_attributes}
+    weighter_ : SurrogateNegativeWeighter
+        The fitted step 1.
+    {model_attributes}
+    {fit_attributes}
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import PU2wUUClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PU2wUUClassifier(prior_tr=0.5, prior_te=0.5, random_state=0)
+    >>> clf.fit(task.P, task.U_tr, task.U_te).predict([[-2, 0], [2, 0]]).tolist()
+    [1, 0]
+    """
+
+    _default_method = "top_k"
+
+    def __init__(
+        self,
+        *,
+        prior_tr: float | str = "auto",
+        prior_te: float | str = "auto",
+        weighter: Any = None,
+        kernel: Any = "auto",
+        alpha: float | str = "auto",
+        gamma: float | str = "auto",
+        n_components: int | str = "auto",
+        loss: str = "sigmoid",
+        correction: str = "abs",
+        cv: int = 5,
+        calibration: str | None = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.prior_tr = prior_tr
+        self.prior_te = prior_te
+        self.weighter = weighter
+        self.kernel = kernel
+        self.alpha = alpha
+        self.gamma = gamma
+        self.n_components = n_components
+        self.loss = loss
+        self.correction = correction
+        self.cv = cv
+        self.calibration = calibration
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _formula(self, priors: Priors) -> Callable[..., Array]:
+        return partial(_formulas.wuu, b=priors.b)
+
+
+@document
+class PU2aPNUClassifier(_TwoStepClassifier):
+    """Like wUU, but also learn from P: ``(1−ρ)·b·P+ + (1−b)·Ñ- + ρ·c(Ute+ − (1−b)·Ñ+)``.
+
+    ``fit(P, U_tr, U_te)`` gains where the target's positives resemble P, and loses where they do
+    not. By default step 1 is a logistic abs-PU model with this classifier's `kernel`, `gamma` and
+    `n_components`, and soft weights.
+
+    Parameters
+    ----------
+    {prior_tr}
+    {prior_te}
+    {rho}
+    {weighter}
+    {model}
+    {risk}
+    {cv}
+    {calibration}
+    {solver}
+    {n_jobs}
+    {random_state}
+    {verbose}
+
+    Attributes
+    ----------
+    {prior_attributes}
+    weighter_ : SurrogateNegativeWeighter
+        The fitted step 1.
+    {model_attributes}
+    {fit_attributes}
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import PU2aPNUClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PU2aPNUClassifier(prior_tr=0.5, prior_te=0.5, random_state=0)
+    >>> clf.fit(task.P, task.U_tr, task.U_te).predict([[-2, 0], [2, 0]]).tolist()
+    [1, 0]
+    """
+
+    _default_method = "soft"
+
+    def __init__(
+        self,
+        *,
+        prior_tr: float | str = "auto",
+        prior_te: float | str = "auto",
+        rho: float = 0.5,
+        weighter: Any = None,
+        kernel: Any = "auto",
+        alpha: float | str = "auto",
+        gamma: float | str = "auto",
+        n_components: int | str = "auto",
+        loss: str = "sigmoid",
+        correction: str = "abs",
+        cv: int = 5,
+        calibration: str | None = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.prior_tr = prior_tr
+        self.prior_te = prior_te
+        self.rho = rho
+        self.weighter = weighter
+        self.kernel = kernel
+        self.alpha = alpha
+        self.gamma = gamma
+        self.n_components = n_components
+        self.loss = loss
+        self.correction = correction
+        self.cv = cv
+        self.calibration = calibration
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _formula(self, priors: Priors) -> Callable[..., Array]:
+        return partial(_formulas.apnu, b=priors.b, rho=self.rho)

@@ -1,0 +1,133 @@
+"""Both steps with any probabilistic classifier."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.utils import Tags, get_tags
+
+from ._base import SetsClassifier
+from ._calibration import calibrate
+from ._call import Call
+from ._data import Sets
+from ._docs import document
+from ._estimates import HeldOut, Priors
+from ._foreign import fit_ratio, fit_ratios, held_out_scores
+from ._learning import every_row
+from ._models import Blend, PlugInOdds, Score, TargetShare
+from ._tuning import masked_weights, training_masks
+from ._typing import Array
+from ._weighter import SurrogateNegativeWeighter, fit_weighter
+
+
+def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
+    """Return extra trees whose leaves are too large to memorise the negatives within U_te."""
+    return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
+
+
+def cross_fit_target(
+    estimator: Any,
+    sets: Sets,
+    priors: Priors,
+    masks: list[Array],
+    weights: list[Array],
+    n_jobs: int | None,
+) -> tuple[list[Score], HeldOut]:
+    """In each fold, tell U_te from the weighted U_tr. Return the models and held-out scores."""
+    ratios = fit_ratios(estimator, sets.X[:0:-1], weights[:0:-1], sets.seed, n_jobs)
+    models: list[Score] = [TargetShare(ratio) for ratio in ratios]
+    return models, HeldOut(held_out_scores(models, sets, masks), sets.weights, priors)
+
+
+@document
+class PlugInClassifier(SetsClassifier):
+    """Run both steps with any classifier: ``Pr[negative | x] = (1 − b)·p_neg(x) / p_te(x)``.
+
+    In ``fit(P, U_tr, U_te)``, step 1 weighs U_tr into surrogate negatives, and step 2 learns to
+    tell U_te from them; its odds estimate the density ratio.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        Any classifier or pipeline with `predict_proba`; by default, 100 extra trees with at least
+        3 rows a leaf. It gets rows as you gave them (DataFrames, NaN, text), 0/1 labels and
+        non-negative weights, or resampled rows if it takes no weights. A `random_state` of None
+        inside it is replaced by this classifier's seed.
+    {prior_tr}
+    {prior_te}
+    {weighter}
+    {cv}
+    {calibration}
+    {n_jobs}
+    {random_state}
+
+    Attributes
+    ----------
+    {prior_attributes}
+    weighter_ : SurrogateNegativeWeighter
+        The fitted step 1: by default `estimator` with top-k weights.
+    estimator_ : classifier
+        The fitted step 2. Its class 1 is U_te, not the positives.
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from apu_sklearn import PlugInClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PlugInClassifier(KNeighborsClassifier(25), prior_tr=0.5, prior_te=0.5, random_state=0)
+    >>> clf.fit(task.P, task.U_tr, task.U_te).predict([[-2, 0], [2, 0]]).tolist()
+    [1, 0]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        prior_tr: float | str = "auto",
+        prior_te: float | str = "auto",
+        weighter: Any = None,
+        cv: int = 5,
+        calibration: str | None = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.prior_tr = prior_tr
+        self.prior_te = prior_te
+        self.weighter = weighter
+        self.cv = cv
+        self.calibration = calibration
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _foreign(self) -> Any:
+        return default_forest() if self.estimator is None else self.estimator
+
+    def _fit(self, call: Call, sets: Sets) -> None:
+        priors, estimator, weighter = self._fit_priors(call, sets), self._foreign(), self.weighter
+        if weighter is None:
+            weighter = SurrogateNegativeWeighter(estimator, method="top_k", cv=self.cv)
+        self.weighter_, negativity = fit_weighter(weighter, call, sets, priors.a, self.n_jobs)
+
+        masks = every_row(sets)
+        _, negatives, target = masked_weights(sets, masks, negativity(None, masks))
+        ratio = fit_ratio(estimator, sets.X[:0:-1], [target[0], negatives[0]], sets.seed)
+        self.estimator_, self._score_, held_out = ratio.estimator, PlugInOdds(ratio, priors.b), None
+        if self.calibration is not None:
+            masks = training_masks(sets, self.cv)
+            weights = masked_weights(sets, masks, negativity(None, masks))
+            _, held_out = cross_fit_target(estimator, sets, priors, masks, weights, self.n_jobs)
+            # The share at which the formula's posterior is one half.
+            even = (1 - priors.b) / (1.5 - priors.b)
+            slope, offset = calibrate(held_out.rescaled(1, -even))
+            offset -= slope * even
+            self._score_ = Blend((TargetShare(ratio),), np.array([slope]), offset)
+            held_out = held_out.rescaled(slope, offset)
+        self._warn_if_useless(sets, held_out)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self._foreign()).input_tags
+        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        return tags

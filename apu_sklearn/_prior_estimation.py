@@ -1,0 +1,93 @@
+"""Estimating the two priors from validated sets."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ._contrast import CONTRAST_ROWS, Contrast, contrast, effective_size, mixture_share
+from ._data import Sets
+from ._estimates import Priors
+from ._params import is_auto
+from ._rates import Estimate, share_below
+from ._typing import Array
+
+# The risks divide by a prior and by its complement.
+_LIMITS = (0.01, 0.99)
+
+
+def separation(found: Contrast) -> float:
+    """Return by how many standard errors the held-out AUC exceeds one half."""
+    (first, second), (u, v) = found.scores, found.weights
+    auc = share_below(first, second, v) @ u
+    return float((auc - 0.5) / np.sqrt((1 / effective_size(u) + 1 / effective_size(v)) / 12))
+
+
+def source_share(source: Contrast) -> Estimate:
+    """Estimate the share of positives in U_tr from its contrast with P."""
+    # Negatives that overlap P bias a wide bin upwards, so this one is kept narrow.
+    return mixture_share(source, caution=0.75, softness=0.2)
+
+
+def surrogate_rows(source: Contrast, prior_tr: float) -> Array:
+    """Return the rows of U_tr that are left once the share most like P is taken out."""
+    order = np.argsort(source.scores[1], kind="stable")
+    count = np.searchsorted(np.cumsum(source.weights[1][order]), 1 - prior_tr)
+    return np.sort(order[: max(int(count), 2)])
+
+
+def target_contrast(sets: Sets, negatives: Array, estimator: Any = None) -> Contrast:
+    """Contrast the given rows of U_tr with U_te."""
+    pair = Sets(sets.X[1:], sets.weights[1:], sets.seed)
+    return contrast(pair.take([negatives, np.arange(sets.sizes[2])]), estimator)
+
+
+def target_share(target: Contrast) -> Estimate:
+    """Estimate the share of positives in U_te: all that is not like the surrogate negatives."""
+    share = mixture_share(target)
+    return Estimate(1 - share.value, 1 - share.high, 1 - share.low)
+
+
+def _usable(estimate: Estimate) -> Estimate:
+    value = float(np.clip(estimate.value, *_LIMITS))
+    return Estimate(value, min(estimate.low, value), max(estimate.high, value))
+
+
+def estimate(sets: Sets, prior_tr: Any, prior_te: Any, estimator: Any = None) -> list[Estimate]:
+    """Return both priors, estimating those that are "auto". With two sets the two are the same."""
+    a, b = (None if is_auto(p) else Estimate(*[float(p)] * 3) for p in (prior_tr, prior_te))
+    if a is not None and (b is not None or len(sets.X) == 2):
+        return [a, b or a]
+    sets = sets.sample(CONTRAST_ROWS)
+    source = contrast(sets.source, estimator)
+    if separation(source) < 2.5:
+        warnings.warn(
+            "P cannot be told from U_tr, so the estimated priors mean little. Either nearly all of "
+            "U_tr is positive, or the columns do not separate the classes, or the sets are too "
+            "small. State the priors, or add rows or columns.",
+            stacklevel=3,
+        )
+    if a is None:
+        a = _usable(source_share(source))
+        if a.low <= 0:
+            warnings.warn(
+                "U_tr seems to hold no positives like P, or too few to measure. Check that P and "
+                "U_tr come from one source and are not swapped, or state the prior.",
+                stacklevel=3,
+            )
+    if b is None and len(sets.X) == 3:
+        target = target_contrast(sets, surrogate_rows(source, a.value), estimator)
+        b = _usable(target_share(target))
+        # The interval of a clipped value still reaches down to 0.
+        if b.low <= 0 or separation(target) < 2.5:
+            warnings.warn(
+                "U_te seems to hold no positives, or too few to measure: it looks like the "
+                "source's negatives. State prior_te if you know better.",
+                stacklevel=3,
+            )
+    return [a, b or a]
+
+
+def resolve_priors(sets: Sets, prior_tr: Any, prior_te: Any, estimator: Any = None) -> Priors:
+    """Return the values of `estimate`."""
+    return Priors(*(e.value for e in estimate(sets, prior_tr, prior_te, estimator)))

@@ -1,0 +1,189 @@
+"""The covariate-shift baseline."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import minimize_scalar
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit
+
+from ._call import Call
+from ._data import Sets
+from ._density_ratio import fit_relative_ratios
+from ._design import Design, HeldDesign
+from ._docs import document
+from ._models import LinearScore
+from ._params import is_auto
+from ._risk_base import LinearScoreClassifier
+from ._spaces import PILOT_ROWS, Menu, Space, check_landmark_memory
+from ._tuning import masked_weights, out_of_fold, training_masks
+from ._typing import Array
+
+_ETAS = (0.1, 0.5, 0.9)
+_ALPHAS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+# All candidates are judged under this η: near the true ratio, yet bounded by 1/η.
+_JUDGING_ETA = 0.1
+
+
+def _solve(design: Design, weights: Sequence[Array], a: float, alphas: Sequence[float]) -> Array:
+    """Minimise the squared-loss uPU risk ``U[(1 + g)²/4] − a·P[g]`` plus each penalty.
+
+    The minimiser solves a linear system: directly if the features are at hand, else by conjugate
+    gradients.
+    """
+    P, U = (w[None].astype(design.sets.dtype) for w in weights)
+    goal = (a * design.weighted_sum(0, P) - design.weighted_sum(1, U) / 2)[0].astype(float)
+    penalised = np.append(np.ones(len(goal) - 1), 0)
+    if isinstance(design, HeldDesign):
+        Z = np.column_stack([design.Z[1], np.ones(U.shape[1], U.dtype)]) * np.sqrt(U.T / 2)
+        H = (Z.T @ Z).astype(float)
+        # The ridge of 1e-7 covers float32 rounding in H, and an alpha of 0.
+        systems = (H + np.diag(alpha * penalised + 1e-7) for alpha in alphas)
+        return np.array([linalg.lu_solve(linalg.lu_factor(A), goal) for A in systems], U.dtype)
+
+    def solve(alpha: float) -> Array:
+        def times(x: Array) -> Array:
+            scores = design.scores(1, x[None].astype(U.dtype))
+            return design.weighted_sum(1, U * scores / 2)[0] + (alpha * penalised + 1e-7) * x
+
+        diagonal = np.append(design.basis.variances, 1) / 2 + alpha * penalised + 1e-7
+        shape = (len(goal), len(goal))
+        A = LinearOperator(shape, times, dtype=float)
+        M = LinearOperator(shape, lambda x: x / diagonal, dtype=float)
+        return cg(A, goal, M=M, rtol=1e-3, maxiter=500)[0]
+
+    return np.array([solve(alpha) for alpha in alphas], U.dtype)
+
+
+def _importance(ratio: LinearScore, source: Sets) -> Sets:
+    """Return P and U_tr weighted by the ratio, on a scale at which U_tr's weights sum to 1."""
+    weights = [
+        w * np.maximum(ratio(X), 1e-6) for X, w in zip(source.X, source.weights, strict=True)
+    ]
+    return Sets(source.X, [w / weights[1].sum() for w in weights], source.seed)
+
+
+def _brier(h: Sequence[Array], weights: Sequence[Array], a: float) -> float:
+    return float(h[1] ** 2 @ weights[1] + a * (1 - 2 * h[0]) @ weights[0])
+
+
+class _Choice(NamedTuple):
+    risk: float
+    space: Space
+    design: Design
+    eta: float
+    alpha: float
+    scores: list[Array]
+
+
+@document
+class PUcClassifier(LinearScoreClassifier):
+    """PU learning under covariate shift (Sakai and Shimizu, 2019): a baseline.
+
+    ``fit(P, U_tr, U_te)`` assumes that ``Pr[y | x]`` is the same in both domains, so it cannot
+    find positives where the source had none. It weighs P and U_tr by the relative density ratio
+    ``p_te / (η·p_te + (1−η)·p_tr)`` and minimises the squared-loss uPU risk exactly. All that is
+    ``"auto"`` comes from importance-weighted cross-validation.
+
+    Parameters
+    ----------
+    {prior_tr}
+    {model}
+    eta : float or "auto", default="auto"
+        From 0, the plain density ratio, to 1, no weighting.
+    {cv}
+    {random_state}
+
+    Attributes
+    ----------
+    prior_tr_ : float
+        The prior used, stated or estimated.
+    prior_te_ : float
+        The target's prior that covariate shift implies: the mean probability over U_te. `score`
+        uses it.
+    eta_ : float
+        The η used.
+    {model_attributes}
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import PUcClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, target_centers=[[6, 1]], random_state=0)
+    >>> clf = PUcClassifier(prior_tr=0.5, random_state=0).fit(task.P, task.U_tr, task.U_te)
+    >>> clf.predict([[6, 1], [2, 0]]).tolist()
+    [1, 0]
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_tr: float | str = "auto",
+        kernel: Any = "auto",
+        alpha: float | str = "auto",
+        gamma: float | str = "auto",
+        n_components: int | str = "auto",
+        eta: float | str = "auto",
+        cv: int = 5,
+        random_state: Any = None,
+    ) -> None:
+        self.prior_tr = prior_tr
+        self.kernel = kernel
+        self.alpha = alpha
+        self.gamma = gamma
+        self.n_components = n_components
+        self.eta = eta
+        self.cv = cv
+        self.random_state = random_state
+
+    def _fit(self, call: Call, sets: Sets) -> None:
+        check_landmark_memory(sets, self.kernel, self.n_components)
+        source, pilot = sets.source, sets.sample(PILOT_ROWS)
+        self.prior_tr_ = a = self._resolve_priors(call, source, self.prior_tr, self.prior_tr).a
+        etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
+        *fitted, judging = fit_relative_ratios(pilot, (*etas, _JUDGING_ETA), self.cv)
+        ratios = dict(zip(etas, fitted, strict=True))
+        judge = _importance(judging, pilot.source).weights
+        best = self._choose(sets, ratios, judge)
+
+        design = best.design
+        if pilot is not sets:
+            design = Design(source, design.features, design.basis)
+        x = _solve(design, self._weights(ratios, best.eta, source), a, [best.alpha])[0]
+        # The squared loss makes g an estimate of 2·Pr[y=1 | x] − 1, not of the log-odds.
+        slope = minimize_scalar(
+            lambda s: _brier([expit(s * g) for g in best.scores], judge, a), bounds=(0.5, 8)
+        ).x
+        self._keep(design.model(x).rescaled(float(slope), 0.0), best.space, best.alpha)
+        self.eta_ = best.eta
+        implied = expit(self._score_(pilot.X[2])) @ pilot.weights[2]
+        self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
+        self._warn_if_useless(sets)
+
+    @staticmethod
+    def _weights(ratios: dict[float, LinearScore], eta: float, source: Sets) -> list[Array]:
+        return source.weights if eta == 1 else _importance(ratios[eta], source).weights
+
+    def _choose(self, sets: Sets, ratios: dict[float, LinearScore], judge: list[Array]) -> _Choice:
+        menu = Menu.build(sets, self.kernel, self.gamma, self.n_components)
+        source, a = menu.pilot.source, self.prior_tr_
+        alphas = _ALPHAS if is_auto(self.alpha) else (float(self.alpha),)
+        masks = training_masks(source, self.cv)
+        importance = {eta: self._weights(ratios, eta, source) for eta in ratios}
+
+        def attempt(space: Space) -> _Choice:
+            design, choices = space.design(menu.pilot), []
+            for eta, weights in importance.items():
+                shares = masked_weights(Sets(source.X, weights, source.seed), masks)
+                folds = zip(shares[0] * weights[0].sum(), shares[1], strict=True)
+                x = np.stack([_solve(design, fold, a, alphas) for fold in folds], axis=1)
+                for alpha, points in zip(alphas, x, strict=True):
+                    g = [out_of_fold(design.scores(s, points), m) for s, m in enumerate(masks)]
+                    risk = _brier([expit(4 * v) for v in g], judge, a) + space.handicap
+                    choices.append(_Choice(risk, space, design, eta, alpha, g))
+            return min(choices, key=lambda choice: choice.risk)
+
+        return min(map(attempt, menu.usual), key=lambda choice: choice.risk)

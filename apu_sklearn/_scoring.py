@@ -1,0 +1,81 @@
+"""A fitted classifier's outputs on each of the sets."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ._call import check_weights
+from ._estimates import HeldOut, Priors
+from ._models import Score
+from ._params import check_prior
+from ._sets import SET_NAMES, holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
+from ._tables import as_table, check_alike, n_rows
+from ._typing import Array, Table
+
+
+def stated_priors(prior_tr: float, prior_te: float) -> Priors:
+    """Check two priors that must be numbers."""
+    check_prior("prior_tr", prior_tr)
+    check_prior("prior_te", prior_te)
+    return Priors(float(prior_tr), float(prior_te))
+
+
+def predicts_positive(estimator: Any, X: Table) -> Array:
+    """Return 1 where the classifier predicts its greater class, else 0."""
+    positive = getattr(estimator, "classes_", [1])[-1]
+    return (np.asarray(estimator.predict(X)) == positive).astype(float)
+
+
+def probability(estimator: Any, X: Table) -> Array:
+    """Return the probability of the positive class."""
+    return np.asarray(estimator.predict_proba(X)[:, 1])
+
+
+def ranking(estimator: Any, X: Table) -> Array:
+    """Return the classifier's finest score: its decision function, or else its probability."""
+    if hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.decision_function(X))
+    return probability(estimator, X)
+
+
+def describes_sets(X: Table, y: Any, rest: Sequence[Table]) -> bool:
+    """Tell a call with sets, separate or stacked, from one with class labels."""
+    return separate_sets(X, y, rest) is not None or holds_set_names(y)
+
+
+def respond(
+    response: Any,
+    estimator: Any,
+    priors: Priors,
+    arguments: Sequence[Any],
+    sample_weight: Any = None,
+    need_target: bool = True,
+) -> HeldOut:
+    """Apply ``response(estimator, X)`` to the sets in `arguments`, which are in either form."""
+    X, y, *rest = arguments
+    score: Score = partial(response, estimator)
+    given = separate_sets(X, y, rest)
+    if given is None:
+        rows = read_labels(y, n_rows(as_table(X, "X"))).rows
+        stacked = score(X)
+        values = [stacked[r] for r in rows]
+    else:
+        check_alike({name: as_table(t, name) for name, t in zip(SET_NAMES, given, strict=False)})
+        values = [
+            _on_set(score, table, name) for name, table in zip(SET_NAMES, given, strict=False)
+        ]
+        rows = stacked_rows([len(v) for v in values])
+    if need_target and len(values) < 3:
+        raise missing_set("U_te")
+    return HeldOut(values, [w / w.sum() for w in check_weights(sample_weight, rows)], priors)
+
+
+def _on_set(score: Score, table: Table, name: str) -> Array:
+    try:
+        return score(table)
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise ValueError(f"While scoring {name}: {error}") from error

@@ -1,0 +1,222 @@
+"""Step 1 as a transformer, and the way the two-step classifiers use it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import ClassifierTags, Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._base import SetsEstimator
+from ._call import Call
+from ._data import Sets
+from ._docs import document
+from ._estimates import Priors
+from ._learning import Negativity
+from ._param_rules import check_params
+from ._params import draw_seed, is_auto
+from ._pu import PUClassifier
+from ._sets import as_stacked
+from ._step_one import ForeignStepOne, OwnStepOne, StepOne
+from ._tables import take
+from ._tuning import FEW_ALPHAS
+from ._typing import Array, Table
+
+
+@document
+class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
+    """Weigh source rows by ``1 − Pr_tr[y=1 | x]``, so that U_tr stands for the negatives.
+
+    ``fit(P, U_tr)`` learns the weights. It also takes three sets, and uses those two.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        None stands for ``PUClassifier(loss="logistic")``; pass a :class:`PUClassifier` to change
+        its model or its risk. Any other classifier with `predict_proba` is trained to tell P from
+        U_tr, on rows as you gave them, and its odds are converted into the posterior.
+    {prior_tr}
+    method : {"soft", "hard", "top_k"}, default="soft"
+        ``"soft"`` gives the probability of being negative, and ``"hard"`` rounds it. ``"top_k"``
+        gives 0 to the share `prior_tr` of U_tr that is most like P, and 1 to the rest.
+    {cv}
+    {random_state}
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_rows of U_tr,)
+        The weights of the fitted U_tr, each from a model that did not see that row. For those
+        rows, prefer this to `transform`.
+    prior_tr_ : float
+        The prior used, stated or estimated.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from apu_sklearn import SurrogateNegativeWeighter
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> weighter = SurrogateNegativeWeighter(prior_tr=0.5, random_state=0).fit(task.P, task.U_tr)
+    >>> weighter.sample_weight([[2, 0], [7, 0]]).round().tolist()
+    [1.0, 0.0]
+    """
+
+    _n_sets = 2
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        prior_tr: float | str = "auto",
+        method: str = "soft",
+        cv: int = 5,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.prior_tr = prior_tr
+        self.method = method
+        self.cv = cv
+        self.random_state = random_state
+
+    def _foreign(self) -> Any:
+        return None if isinstance(self.estimator, PUClassifier) else self.estimator
+
+    def _fit(self, call: Call, sets: Sets) -> None:
+        self._fit_step(call, sets)
+
+    def _fit_step(self, call: Call, sets: Sets, n_jobs: int | None = None) -> StepOne:
+        """Fit, and return the means to fit again inside folds."""
+        step: StepOne
+        stated = self.prior_tr
+        if is_auto(stated) and isinstance(self.estimator, PUClassifier):
+            stated = self.estimator.prior
+        self.prior_tr_ = a = self._resolve_priors(call, sets, stated, stated).a
+        if self._foreign() is None:
+            model = self.estimator or PUClassifier(loss="logistic")
+            check_params(model.get_params(deep=False))
+            learner = model._learner(Priors(a, a))
+            learner = replace(learner, cv=self.cv, alphas=FEW_ALPHAS, n_jobs=model.n_jobs or n_jobs)
+            step = OwnStepOne(sets, learner, self.method)
+        else:
+            step = ForeignStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
+        self._score_, self._rule_ = step.score, step.rule
+
+        # Rows of zero weight took no part in the fit, so the final model has not seen them.
+        used = call.weights[1] > 0
+        self.weights_ = np.empty(len(used))
+        self.weights_[used] = step.weights
+        if not used.all():
+            self.weights_[~used] = step.rule(
+                step.score(take(call.tables[1], np.flatnonzero(~used)))
+            )
+        return step
+
+    def sample_weight(self, X: Table) -> Array:
+        """Return the weights of source rows, in the shape that a classifier's `fit` takes.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        weights : ndarray of shape (n_rows,)
+            Between 0 and 1.
+        """
+        scores = self._scores(X)
+        return self._rule_(scores)
+
+    def transform(self, X: Table) -> Array:
+        """Return the weights of source rows, as one column.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        weights : ndarray of shape (n_rows, 1)
+            Between 0 and 1.
+        """
+        return self.sample_weight(X)[:, None]
+
+    def fit_transform(
+        self, X: Table, y: Any = None, *U_te: Table, sample_weight: Any = None
+    ) -> Array:
+        """Fit, then transform the rows of all the sets.
+
+        Parameters
+        ----------
+        X, y, *U_te, sample_weight : object
+            As for `fit`.
+
+        Returns
+        -------
+        weights : ndarray of shape (n_rows, 1)
+            In stack order.
+        """
+        X, y = as_stacked(X, y, U_te)
+        return self.fit(X, y, sample_weight=sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of the one output column.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            If given, the names of the columns that `fit` saw.
+
+        Returns
+        -------
+        names : ndarray of shape (1,)
+            ``["negative_weight"]``.
+        """
+        check_is_fitted(self)
+        if input_features is not None:
+            if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
+                raise ValueError("input_features should have length equal to n_features_in_.")
+        return np.array(["negative_weight"], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # This tells scikit-learn's checks that y may hold two labels and no more.
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        if self._foreign() is None:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        else:
+            inner = get_tags(self.estimator).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        return tags
+
+
+def fit_weighter(
+    weighter: Any, call: Call, sets: Sets, prior_tr: float, n_jobs: int | None
+) -> tuple[Any, Negativity]:
+    """Run step 1 for a classifier. Return the fitted weighter, and its weights for any folds."""
+    inner = weighter.estimator if isinstance(weighter, FrozenEstimator) else weighter
+    if not isinstance(inner, SurrogateNegativeWeighter):
+        raise ValueError(
+            f"weighter must be a SurrogateNegativeWeighter, but is {weighter!r}. To use a "
+            "classifier for step 1, pass SurrogateNegativeWeighter(estimator=classifier)."
+        )
+    if inner is not weighter:
+        fixed = inner.sample_weight(call.as_given().sets(sets.seed, 2).X[1])
+        return weighter, lambda rows, masks: fixed if rows is None else fixed[rows[1]]
+
+    check_params(weighter.get_params(deep=False))
+    fitted = clone(weighter)
+    if is_auto(fitted.prior_tr):
+        fitted.prior_tr = prior_tr
+    seed = sets.seed if fitted.random_state is None else draw_seed(fitted.random_state)
+    call = call.numeric() if fitted._foreign() is None else call.as_given()
+    fitted._record_columns(call)
+    return fitted, fitted._fit_step(call, call.sets(seed, 2), n_jobs).negativity

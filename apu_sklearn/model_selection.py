@@ -1,0 +1,243 @@
+"""scikit-learn's searches, scoring every candidate under one pair of priors."""
+
+import copy
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ._base import SetsClassifier
+from ._call import read_call
+from ._docs import document
+from ._estimates import Priors
+from ._params import check_option, check_prior, draw_seed, is_auto
+from ._scorer import METRICS, Scorer
+from ._scoring import describes_sets, stated_priors
+from ._sets import as_stacked, holds_set_names
+from ._stacking import TakesSets
+from ._typing import Table
+
+__all__ = ["GridSearchCV", "RandomizedSearchCV"]
+
+
+def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
+    """Split a possibly nested pipeline into its preprocessing steps and its last estimator."""
+    steps = []
+    while isinstance(estimator, Pipeline):
+        *before, (_, estimator) = estimator.steps
+        steps += [step for _, step in before if step not in (None, "passthrough")]
+    return steps, estimator
+
+
+def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int) -> Priors:
+    """Return the estimator's stated priors, estimating those it leaves open."""
+    steps, last = _unwrap(estimator)
+    judge = last if isinstance(last, SetsClassifier) else SetsClassifier()
+    a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
+    has_target = holds_set_names(y) and bool((np.asarray(y) == "U_te").any())
+    b = getattr(last, "prior_te", "auto") if has_target else a
+    check_prior("prior_tr", a, auto=True)
+    check_prior("prior_te", b, auto=True)
+    if not (is_auto(a) or is_auto(b)):
+        return Priors(float(a), float(b))
+    for step in steps:
+        X = clone(step).fit_transform(X, y)
+    call = read_call(X, y, (), sample_weight, need_target=False)
+    call = call.numeric() if judge._foreign() is None else call
+    return judge._resolve_priors(call, call.sets(seed, len(call.tables)), a, b)
+
+
+class _FixedPriorSearch(TakesSets):
+    """Runs the stock search with label-free scorers and shuffled, stratified folds."""
+
+    estimator: Any
+    scoring: Any
+    scoring_priors: Any
+    cv: Any
+    refit: Any
+    scorer_: Any
+
+    def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
+        X, y = as_stacked(X, y, U_te)
+        need_target = getattr(_unwrap(self.estimator)[1], "_n_sets", 2) == 3
+        read_call(X, y, (), need_target=need_target)
+        # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
+        seed = draw_seed(getattr(self, "random_state", 0))
+        weights = next((v for k, v in params.items() if k.endswith("sample_weight")), None)
+        draft = copy.copy(self)
+        draft.scoring, priors = self._scorers(X, y, weights, seed)
+        if self.cv is None or isinstance(self.cv, Integral):
+            n_folds = 5 if self.cv is None else self.cv
+            draft.cv = model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+        TakesSets.fit(draft, X, y, **params)
+        vars(self).update(vars(draft), scoring=self.scoring, cv=self.cv)
+        self.scoring_priors_ = None if priors is None else tuple(priors)
+        return self
+
+    fit.__doc__ = TakesSets.fit.__doc__
+
+    def _scorers(self, X: Table, y: Any, weights: Any, seed: int) -> tuple[Any, Priors | None]:
+        """Return `scoring` with each metric's name replaced by its scorer, and the priors used."""
+        scoring = "accuracy" if self.scoring is None else self.scoring
+        single = isinstance(scoring, str) or callable(scoring)
+        if isinstance(scoring, dict):
+            wanted = scoring
+        else:
+            wanted = {"score": scoring} if single else {name: name for name in scoring}
+        names = [metric for metric in wanted.values() if not callable(metric)]
+        for name in names:
+            check_option("scoring", name, METRICS)
+        pairs = {metric.priors for metric in wanted.values() if isinstance(metric, Scorer)}
+        if self.scoring_priors is not None:
+            if np.shape(self.scoring_priors) != (2,):
+                raise ValueError(
+                    f"scoring_priors must be None or (prior_tr, prior_te), but is "
+                    f"{self.scoring_priors!r}."
+                )
+            pairs.add(stated_priors(*self.scoring_priors))
+        if len(pairs) > 1:
+            raise ValueError("scoring and scoring_priors state different priors. Use one pair.")
+        if not names:
+            return scoring, next(iter(pairs), None)
+        priors = pairs.pop() if pairs else _base_priors(self.estimator, X, y, weights, seed)
+        scorers = {
+            key: metric if callable(metric) else Scorer(metric, priors, not holds_set_names(y))
+            for key, metric in wanted.items()
+        }
+        return scorers["score"] if single else scorers, priors
+
+    def score(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> float:
+        check_is_fitted(self)
+        scorer = self.scorer_.get(self.refit) if isinstance(self.scorer_, dict) else self.scorer_
+        if isinstance(scorer, Scorer) and not (scorer.reads_labels or describes_sets(X, y, U_te)):
+            return scorer.on_true_labels(self, X, y, **params)
+        return super().score(X, y, *U_te, **params)
+
+    score.__doc__ = TakesSets.score.__doc__
+
+
+@document
+class GridSearchCV(_FixedPriorSearch, model_selection.GridSearchCV):
+    """A :class:`sklearn.model_selection.GridSearchCV` that needs no labels.
+
+    `fit` and `score` take ``(P, U_tr, U_te)``. Every candidate is scored under the same priors, so
+    the grid may include the priors themselves. That finds a good classifier; it does not estimate
+    them. The parameters not listed here are scikit-learn's.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of this package, or a pipeline that ends in one.
+    param_grid : dict or list of dict
+        The values to try.
+    {search}
+
+    {search_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import PURRClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> from apu_sklearn.model_selection import GridSearchCV
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PURRClassifier(prior_tr=0.5, prior_te=0.5, kernel="linear", random_state=0)
+    >>> search = GridSearchCV(clf, {"alpha": [1e-3, 1e-2], "prior_te": [0.4, 0.6]})
+    >>> search.fit(task.P, task.U_tr, task.U_te).scoring_priors_
+    (0.5, 0.5)
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        scoring: Any = None,
+        scoring_priors: tuple[float, float] | None = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = "raise",
+        return_train_score: bool = False,
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_grid,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.scoring_priors = scoring_priors
+
+
+@document
+class RandomizedSearchCV(_FixedPriorSearch, model_selection.RandomizedSearchCV):
+    """A :class:`sklearn.model_selection.RandomizedSearchCV` that needs no labels.
+
+    It scores as :class:`GridSearchCV` does. The parameters not listed here are scikit-learn's.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier of this package, or a pipeline that ends in one.
+    param_distributions : dict or list of dict
+        The distributions or lists to draw from.
+    {search}
+
+    {search_attributes}
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from apu_sklearn import PURRClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> from apu_sklearn.model_selection import RandomizedSearchCV
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = PURRClassifier(prior_tr=0.5, prior_te=0.5, kernel="linear", random_state=0)
+    >>> search = RandomizedSearchCV(clf, {"alpha": loguniform(1e-4, 1e-2)}, n_iter=3)
+    >>> search.fit(task.P, task.U_tr, task.U_te).predict([[-2, 0]]).tolist()
+    [1]
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        *,
+        n_iter: int = 10,
+        scoring: Any = None,
+        scoring_priors: tuple[float, float] | None = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: float | str = "raise",
+        return_train_score: bool = False,
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_distributions,
+            n_iter=n_iter,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            random_state=random_state,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.scoring_priors = scoring_priors
