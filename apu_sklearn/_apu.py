@@ -10,10 +10,14 @@ from ._data import Sets
 from ._docs import document
 from ._estimates import Priors
 from ._learning import Negativity
+from ._params import is_auto
 from ._pu import PUClassifier
 from ._risk_base import RiskClassifier
 from ._typing import Array
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
+
+# Step 1 only ranks the source, and should not take as long as step 2.
+_STEP_ONE_LANDMARKS = 500
 
 
 @document
@@ -103,7 +107,9 @@ class _TwoStepClassifier(RiskClassifier):
                 loss="logistic",
                 kernel=self.kernel,
                 gamma=self.gamma,
-                n_components=self.n_components,
+                n_components=_STEP_ONE_LANDMARKS
+                if is_auto(self.n_components)
+                else self.n_components,
             )
             weighter = SurrogateNegativeWeighter(model, method=self._default_method, cv=self.cv)
         self.weighter_, negativity = fit_weighter(weighter, call, sets, self.prior_tr_, self.n_jobs)
@@ -115,8 +121,8 @@ class PU2wUUClassifier(_TwoStepClassifier):
     """Weigh U_tr into surrogate negatives Ñ, then minimise ``c(Ute+ − (1−b)·Ñ+) + (1−b)·Ñ-``.
 
     ``fit(P, U_tr, U_te)`` uses P only to find the negatives. By default step 1 is a logistic
-    abs-PU model with this classifier's `kernel`, `gamma` and `n_components`, and top-k weights:
-    any weight left on a source positive would teach step 2 that it is negative.
+    abs-PU model with this classifier's `kernel`, `gamma` and stated `n_components`, and top-k
+    weights: any weight left on a source positive would teach step 2 that it is negative.
 
     Parameters
     ----------
@@ -200,7 +206,7 @@ class PU2aPNUClassifier(_TwoStepClassifier):
 
     ``fit(P, U_tr, U_te)`` gains where the target's positives resemble P, and loses where they do
     not. By default step 1 is a logistic abs-PU model with this classifier's `kernel`, `gamma` and
-    `n_components`, and soft weights.
+    stated `n_components`, and soft weights.
 
     Parameters
     ----------

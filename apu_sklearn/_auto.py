@@ -20,7 +20,7 @@ from ._solver import Solver
 from ._spaces import PILOT_ROWS, Menu, Space
 from ._tuning import Candidate, Trial, best_of, explore, masked_weights, training_masks
 from ._typing import Array
-from ._weighter import SurrogateNegativeWeighter, fit_weighter
+from ._weighter import own_step_one
 
 # One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
 _RHOS = (0.15, 0.8)
@@ -37,7 +37,11 @@ class _Member(NamedTuple):
 
 
 def _trials(
-    priors: Priors, masks: list[Array], plain: list[Array], two_step: list[Array]
+    priors: Priors,
+    masks: list[Array],
+    plain: list[Array],
+    two_step: list[Array],
+    doubtful: list[Array],
 ) -> dict[str, Trial]:
     a, b = priors
     methods = {
@@ -46,7 +50,13 @@ def _trials(
         **{f"aPNU(rho={r})": (partial(_formulas.apnu, b=b, rho=r), two_step) for r in _RHOS},
     }
     return {
-        name: Trial(Solver(_formulas.Risk(formula, "sigmoid", "abs")), priors, masks, weights)
+        name: Trial(
+            Solver(_formulas.Risk(formula, "sigmoid", "abs")),
+            priors,
+            masks,
+            weights,
+            region=doubtful,
+        )
         for name, (formula, weights) in methods.items()
     }
 
@@ -54,7 +64,7 @@ def _trials(
 def _table(members: list[_Member], weights: Array) -> dict[str, Array]:
     held_outs = [member.scored.held_out for member in members]
     best = [member.best for member in members]
-    errors = [h.rescaled(*calibrate(h, own_threshold=False)).error() for h in held_outs]
+    errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
     return {
         "method": np.array([member.name for member in members]),
         "weight": weights,
@@ -125,17 +135,18 @@ class AutoAPUClassifier(SetsClassifier):
     def _fit(self, call: Call, sets: Sets) -> None:
         priors = self._fit_priors(call, sets)
         sets = sets.sample(PILOT_ROWS)
-        weighter = SurrogateNegativeWeighter(method="top_k", cv=self.cv)
-        sampled = Call(sets.X, sets.weights, None, sets.X)
-        _, negativity = fit_weighter(weighter, sampled, sets, priors.a, self.n_jobs)
-        masks = training_masks(sets, self.cv)
-        two_step = masked_weights(sets, masks, negativity(None, masks))
+        step_one = own_step_one(None, sets.source, priors.a, "top_k", self.cv, self.n_jobs)
+        masks, doubtful = training_masks(sets, self.cv), step_one.doubtful_rows()
+        two_step = masked_weights(sets, masks, step_one.negativity(None, masks))
 
-        trials = _trials(priors, masks, masked_weights(sets, masks), two_step)
-        members = [*self._minimise(sets, trials), self._grow_trees(sets, priors, masks, two_step)]
+        trials = _trials(priors, masks, masked_weights(sets, masks), two_step, doubtful)
+        members = self._minimise(sets, trials)
+        trees = self._grow_trees(sets, priors, masks, two_step)
+        trees = Scored(trees.terms, trees.held_out.within(doubtful))
+        members.append(_Member("PlugIn", trees.standardised()))
         weights = stacking_weights([member.scored for member in members])
         blend = mix([member.scored for member in members], weights)
-        slope, offset = calibrate(blend.held_out, own_threshold=False)
+        slope, offset = calibrate(blend.held_out, trust=0)
         self._score_, self.cv_results_ = (
             blend.rescaled(slope).model(offset),
             _table(members, weights),
@@ -172,7 +183,7 @@ class AutoAPUClassifier(SetsClassifier):
 
     def _grow_trees(
         self, sets: Sets, priors: Priors, masks: list[Array], weights: list[Array]
-    ) -> _Member:
+    ) -> Scored:
         embedding, _ = fit_units(sets)
         if len(embedding.columns) > _TREE_WIDTH:
             embedding = fit_topics(sets, embedding, _TREE_COMPONENTS)
@@ -187,4 +198,4 @@ class AutoAPUClassifier(SetsClassifier):
         )
         shares = np.full(len(forests), 1 / len(forests))
         average = Blend(tuple(forests), shares, features=FeatureMap(embedding))
-        return _Member("PlugIn", Scored([(1.0, average)], held_out).standardised())
+        return Scored([(1.0, average)], held_out)

@@ -1,7 +1,6 @@
 """What all the estimators share: one way into `fit`, and one way from a score to predictions."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, TypeVar
@@ -27,6 +26,7 @@ from ._sets import SET_NAMES
 from ._tables import as_table, is_frame, n_rows
 from ._typing import Array, Table
 from ._validation import check_matrix
+from ._warnings import warn
 
 Self = TypeVar("Self", bound="SetsEstimator")
 _PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
@@ -160,10 +160,9 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
         """Settle the priors and record them."""
         if self._from_labels_:
             if not is_auto(self.prior_te) and self.prior_te != self.prior_tr:
-                warnings.warn(
+                warn(
                     "y holds two labels, so there is one unlabeled set: prior_tr serves for both "
-                    "and prior_te is ignored. To give a target set, use stack(P, U_tr, U_te).",
-                    stacklevel=5,
+                    "and prior_te is ignored. To give a target set, use stack(P, U_tr, U_te)."
                 )
             priors = self._resolve_priors(call, sets.source, self.prior_tr, self.prior_tr)
         else:
@@ -195,7 +194,7 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
                 message += " If the target's positives are unlike P, raise rho."
         else:
             return
-        warnings.warn(f"{message} {causes}", stacklevel=5)
+        warn(f"{message} {causes}")
 
     def decision_function(self, X: Table) -> Array:
         """Return the log-odds that each row is positive in the target domain.
@@ -269,19 +268,17 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
         check_is_fitted(self)
         if not describes_sets(X, y, U_te):
             if self._from_labels_:
-                warnings.warn(
+                warn(
                     "This model was fitted to two labels, and score takes y for the true classes. "
-                    "If y marks P and U, this accuracy means nothing: use apu_sklearn.stack.",
-                    stacklevel=2,
+                    "If y marks P and U, this accuracy means nothing: use apu_sklearn.stack."
                 )
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
         if self._priors_changed:
-            warnings.warn(
+            warn(
                 "set_params changed a prior, as a search does, and score trusts the model's own "
                 "priors. Scores under different priors cannot be compared: the most extreme would "
                 "win. Pass scoring=apu_sklearn.metrics.make_apu_scorer(...), or use "
-                "apu_sklearn.model_selection.GridSearchCV.",
-                stacklevel=2,
+                "apu_sklearn.model_selection.GridSearchCV."
             )
         need_target = self._n_sets == 3 and not self._from_labels_
         priors = self._fitted_priors()

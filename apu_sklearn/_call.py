@@ -1,6 +1,5 @@
 """The arguments of `fit`, from either form of call to validated sets."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ._sets import SET_NAMES, missing_set, read_labels, separate_sets, stacked_r
 from ._tables import as_table, check_alike, is_frame, n_rows, take
 from ._typing import Array, Table
 from ._validation import check_matrix
+from ._warnings import warn
 
 # Nested folds leave out two rows of a set and must still have one to learn from.
 _MIN_ROWS = 3
@@ -109,9 +109,7 @@ def _check_size(name: str, n: int) -> None:
             f"{_MIN_ROWS} rows. Collect more; useful results take dozens."
         )
     if n < _FEW_ROWS:
-        warnings.warn(
-            f"{name} has only {n} rows, so the result is mostly noise. Collect more.", stacklevel=5
-        )
+        warn(f"{name} has only {n} rows, so the result is mostly noise. Collect more.")
 
 
 def read_call(

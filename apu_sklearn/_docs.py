@@ -40,7 +40,7 @@ _PARTS = {
             units and chooses a width on held-out risk.
         n_components : int or "auto", default="auto"
             The number of training rows that a kernel model keeps as landmarks; with no more rows
-            than this, it is exact. ``"auto"`` is 1,000.
+            than this, it is exact. ``"auto"`` is 1,000, or 300 for PUc.
         """,
     "risk": """
         loss : {"sigmoid", "logistic", "squared"}, default="sigmoid"

@@ -45,6 +45,18 @@ class HeldOut:
         """Return ``slope·value + offset`` for the same rows."""
         return self.with_values([slope * v + offset for v in self.values])
 
+    def within(self, kept: list[Array]) -> "HeldOut":
+        """Ignore the rows of P and U_tr outside a region that holds all the negatives.
+
+        Elsewhere U_tr's positives and P cancel only on average, so those rows only add noise.
+        """
+        P, U_tr = (w * rows for w, rows in zip(self.weights, kept, strict=False))
+        a, b = self.priors
+        if U_tr.sum() - a * P.sum() < (1 - a) / 2:
+            return self
+        weights = [P / (P.sum() or 1), U_tr / U_tr.sum(), self.weights[2]]
+        return HeldOut(self.values, weights, Priors(a * P.sum() / U_tr.sum(), b))
+
     def target_mean(self, values: list[Array]) -> float:
         """Average over the target."""
         return float(values[-1] @ self.weights[-1])

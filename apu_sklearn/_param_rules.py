@@ -36,7 +36,7 @@ _RULES: dict[str, Callable[[str, Any], None]] = {
     "loss": partial(check_option, options=LOSSES),
     "max_iter": partial(check_count, least=1),
     "method": partial(check_option, options=METHODS),
-    "n_components": partial(check_count, least=2, auto=True),
+    "n_components": partial(check_count, least=1, auto=True),
     "n_jobs": lambda _, value: check_n_jobs(value),
     "prior": partial(check_prior, auto=True),
     "prior_te": partial(check_prior, auto=True),

@@ -56,7 +56,9 @@ class PlugInClassifier(SetsClassifier):
     {prior_tr}
     {prior_te}
     {weighter}
-    {cv}
+    cv : int, default=3
+        The number of shuffled folds in each step. In all, `estimator` is fitted
+        ``cv·(cv + 3)/2 + 2`` times.
     {calibration}
     {n_jobs}
     {random_state}
@@ -88,7 +90,7 @@ class PlugInClassifier(SetsClassifier):
         prior_tr: float | str = "auto",
         prior_te: float | str = "auto",
         weighter: Any = None,
-        cv: int = 5,
+        cv: int = 3,
         calibration: str | None = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,

@@ -1,6 +1,5 @@
 """Estimating the two priors from validated sets."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ._estimates import Priors
 from ._params import is_auto
 from ._rates import Estimate, share_below
 from ._typing import Array
+from ._warnings import warn
 
 # The risks divide by a prior and by its complement.
 _LIMITS = (0.01, 0.99)
@@ -53,6 +53,13 @@ def _usable(estimate: Estimate) -> Estimate:
     return Estimate(value, min(estimate.low, value), max(estimate.high, value))
 
 
+def _widened(estimate: Estimate, margin: float) -> Estimate:
+    """Add an independent error: the negatives' share of U_te scales with their share of U_tr."""
+    value = estimate.value
+    below, above = np.hypot([value - estimate.low, estimate.high - value], margin).tolist()
+    return Estimate(value, max(value - below, 0.0), min(value + above, 1.0))
+
+
 def estimate(sets: Sets, prior_tr: Any, prior_te: Any, estimator: Any = None) -> list[Estimate]:
     """Return both priors, estimating those that are "auto". With two sets the two are the same."""
     a, b = (None if is_auto(p) else Estimate(*[float(p)] * 3) for p in (prior_tr, prior_te))
@@ -61,30 +68,31 @@ def estimate(sets: Sets, prior_tr: Any, prior_te: Any, estimator: Any = None) ->
     sets = sets.sample(CONTRAST_ROWS)
     source = contrast(sets.source, estimator)
     if separation(source) < 2.5:
-        warnings.warn(
+        warn(
             "P cannot be told from U_tr, so the estimated priors mean little. Either nearly all of "
             "U_tr is positive, or the columns do not separate the classes, or the sets are too "
-            "small. State the priors, or add rows or columns.",
-            stacklevel=3,
+            "small. State the priors, or add rows or columns."
         )
     if a is None:
         a = _usable(source_share(source))
         if a.low <= 0:
-            warnings.warn(
+            warn(
                 "U_tr seems to hold no positives like P, or too few to measure. Check that P and "
-                "U_tr come from one source and are not swapped, or state the prior.",
-                stacklevel=3,
+                "U_tr come from one source and are not swapped, or state the prior."
             )
     if b is None and len(sets.X) == 3:
-        target = target_contrast(sets, surrogate_rows(source, a.value), estimator)
+        # A source positive left among the negatives does more harm than a negative taken out, so
+        # an estimated prior_tr gives way to that of a wider bin, which errs on the high side.
+        removed = max(a.value, mixture_share(source).value if is_auto(prior_tr) else 0)
+        target = target_contrast(sets, surrogate_rows(source, removed), estimator)
         b = _usable(target_share(target))
         # The interval of a clipped value still reaches down to 0.
         if b.low <= 0 or separation(target) < 2.5:
-            warnings.warn(
+            warn(
                 "U_te seems to hold no positives, or too few to measure: it looks like the "
-                "source's negatives. State prior_te if you know better.",
-                stacklevel=3,
+                "source's negatives. State prior_te if you know better."
             )
+        b = _widened(b, (1 - b.value) / (1 - a.value) * (a.high - a.low) / 2)
     return [a, b or a]
 
 

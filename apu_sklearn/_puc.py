@@ -14,6 +14,7 @@ from ._data import Sets
 from ._density_ratio import fit_relative_ratios
 from ._design import Design, HeldDesign
 from ._docs import document
+from ._estimates import HeldOut, Priors
 from ._models import LinearScore
 from ._params import is_auto
 from ._risk_base import LinearScoreClassifier
@@ -23,8 +24,13 @@ from ._typing import Array
 
 _ETAS = (0.1, 0.5, 0.9)
 _ALPHAS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
-# All candidates are judged under this η: near the true ratio, yet bounded by 1/η.
-_JUDGING_ETA = 0.1
+# All candidates are judged under one η. A smaller one is nearer the true ratio, but too noisy.
+_JUDGING_ETA = 0.5
+# Cross-validation cannot see the regions that the source lacks, where a linear model extrapolates
+# and a kernel fades. So a kernel must win by this multiple of the held-out noise.
+_KERNEL_HANDICAP = 1.5
+# Each candidate solves a system of this size.
+_LANDMARKS = 300
 
 
 def _solve(design: Design, weights: Sequence[Array], a: float, alphas: Sequence[float]) -> Array:
@@ -168,21 +174,25 @@ class PUcClassifier(LinearScoreClassifier):
         return source.weights if eta == 1 else _importance(ratios[eta], source).weights
 
     def _choose(self, sets: Sets, ratios: dict[float, LinearScore], judge: list[Array]) -> _Choice:
-        menu = Menu.build(sets, self.kernel, self.gamma, self.n_components)
+        n_components = _LANDMARKS if is_auto(self.n_components) else self.n_components
+        menu = Menu.build(sets, self.kernel, self.gamma, n_components)
         source, a = menu.pilot.source, self.prior_tr_
+        noise = HeldOut([], judge, Priors(a, a)).noise
         alphas = _ALPHAS if is_auto(self.alpha) else (float(self.alpha),)
         masks = training_masks(source, self.cv)
         importance = {eta: self._weights(ratios, eta, source) for eta in ratios}
 
         def attempt(space: Space) -> _Choice:
             design, choices = space.design(menu.pilot), []
+            is_kernel = space.features.landmarks is not None
+            handicap = space.handicap + is_kernel * _KERNEL_HANDICAP * noise
             for eta, weights in importance.items():
                 shares = masked_weights(Sets(source.X, weights, source.seed), masks)
                 folds = zip(shares[0] * weights[0].sum(), shares[1], strict=True)
                 x = np.stack([_solve(design, fold, a, alphas) for fold in folds], axis=1)
                 for alpha, points in zip(alphas, x, strict=True):
                     g = [out_of_fold(design.scores(s, points), m) for s, m in enumerate(masks)]
-                    risk = _brier([expit(4 * v) for v in g], judge, a) + space.handicap
+                    risk = _brier([np.clip((1 + v) / 2, 0, 1) for v in g], judge, a) + handicap
                     choices.append(_Choice(risk, space, design, eta, alpha, g))
             return min(choices, key=lambda choice: choice.risk)
 

@@ -1,6 +1,5 @@
 """The base of the classifiers that minimise a risk over a linear or kernel model."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +18,7 @@ from ._params import is_auto
 from ._solver import Solver
 from ._spaces import Space, check_landmark_memory
 from ._typing import Array
+from ._warnings import warn
 
 # Raw scores live on a scale of 1; a spread below this is a penalty's doing.
 _FLAT_SCORES = 1e-2
@@ -61,7 +61,9 @@ class RiskClassifier(LinearScoreClassifier):
         """Return the slope and offset that turn the model's scores into log-odds."""
         if self.calibration is None or fit.held_out is None:
             return 1.0, 0.0
-        return calibrate(fit.held_out)
+        # A small hold-out knows less about the threshold than the model, which saw every row.
+        ratio = sum(sets.sizes) / sum(map(len, fit.held_out.values))
+        return calibrate(fit.held_out, trust=min(ratio, 10))
 
     def _learner(self, priors: Priors, negativity: Negativity | None = None) -> Learner:
         risk = Risk(self._formula(priors), self.loss, self.correction)
@@ -93,17 +95,15 @@ class RiskClassifier(LinearScoreClassifier):
                 f"{self.n_iter_} steps"
             )
         if not fit.solution.converged.all():
-            warnings.warn(
+            warn(
                 f"The solver did not converge in max_iter={self.max_iter} steps. Raise max_iter, "
                 "tol or alpha.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         held_out = fit.held_out
         if held_out and not is_auto(self.alpha) and held_out.moments()[1] < _FLAT_SCORES:
-            warnings.warn(
+            warn(
                 f"The fit is all but constant before calibration: alpha={self.alpha} may be too "
-                'strong, or the columns uninformative. Lower alpha, or leave it "auto".',
-                stacklevel=4,
+                'strong, or the columns uninformative. Lower alpha, or leave it "auto".'
             )
         self._warn_if_useless(sets, held_out and held_out.rescaled(slope, offset))

@@ -9,7 +9,7 @@ from sklearn.metrics import get_scorer
 
 from ._estimates import Priors
 from ._rates import flagged_shares, rate, roc_auc
-from ._scoring import describes_sets, predicts_positive, ranking, respond
+from ._scoring import describes_sets, needs_target, predicts_positive, ranking, respond
 from ._typing import Table
 
 _RISKS = ("risk", "neg_risk")
@@ -36,8 +36,7 @@ class Scorer:
             )
         on_scores = self.metric in ("roc_auc", *_RISKS)
         response = ranking if on_scores else predicts_positive
-        # Under equal priors, two sets are ordinary PU data.
-        need_target = self.priors.a != self.priors.b
+        need_target = needs_target(estimator) and not self.reads_labels
         found = respond(response, estimator, self.priors, (X, y, *U_te), sample_weight, need_target)
         if self.metric == "roc_auc":
             return roc_auc(found)[0]

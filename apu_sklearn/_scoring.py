@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from ._call import check_weights
 from ._estimates import HeldOut, Priors
@@ -20,6 +21,20 @@ def stated_priors(prior_tr: float, prior_te: float) -> Priors:
     check_prior("prior_tr", prior_tr)
     check_prior("prior_te", prior_te)
     return Priors(float(prior_tr), float(prior_te))
+
+
+def unwrap(estimator: Any) -> tuple[list[Any], Any]:
+    """Split a possibly nested pipeline into its preprocessing steps and its last estimator."""
+    steps = []
+    while isinstance(estimator, Pipeline):
+        *before, (_, estimator) = estimator.steps
+        steps += [step for _, step in before if step not in (None, "passthrough")]
+    return steps, estimator
+
+
+def needs_target(estimator: Any) -> bool:
+    """Tell whether leaving out U_te would be a mistake, rather than ordinary PU data."""
+    return getattr(unwrap(estimator)[1], "_n_sets", 3) == 3
 
 
 def predicts_positive(estimator: Any, X: Table) -> Array:

@@ -14,6 +14,8 @@ from ._typing import Array
 _SMOOTHING = 1e-3
 # A rounder kink takes far fewer steps. It serves for starting points and for comparing models.
 _ROUGH_SMOOTHING = 1e-2
+# A starting point needs the right direction, which these steps give, and not the last digits.
+_START_STEPS = 12
 # The losses' typical second derivative, for the preconditioner.
 _CURVATURE = 0.2
 # Problems are solved in batches whose L-BFGS memory stays below this many numbers.
@@ -91,10 +93,12 @@ class Solver:
 
         From anywhere else, the sigmoid risk may settle on a constant classifier.
         """
-        loss = self.risk.loss if LOSSES[self.risk.loss].convex else "logistic"
         if start is None:
             start = np.zeros((len(alphas), len(design.basis.variances) + 1), design.sets.dtype)
-        convex = replace(self.rough, risk=replace(self.risk, loss=loss))
+        convex = self.rough
+        if not LOSSES[self.risk.loss].convex:
+            risk = replace(self.risk, loss="logistic")
+            convex = replace(convex, risk=risk, max_iter=min(self.max_iter, _START_STEPS))
         return convex.descend(design, weights, alphas, start)
 
     def descend(

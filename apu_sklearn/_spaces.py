@@ -65,12 +65,14 @@ def _nystroem_axes(features: FeatureMap) -> Array:
     gram = kernel_matrix(features.landmarks, features.landmarks, features.kernel, features.gamma)
     if not np.isfinite(gram).all():
         raise ValueError("The kernel overflows on this data. Lower gamma, or scale the columns.")
+    if len(gram) == 1:
+        return np.ones_like(gram)
     noise = np.finfo(gram.dtype).eps * np.abs(gram).max()
     gram = gram - gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
     # Smaller eigenvalues are rounding noise, or negative in a kernel that is not definite.
-    kept = values > max(1e-7 * values[-1], 100 * noise, 10 * np.finfo(gram.dtype).eps * values[-1])
+    kept = values > max(100 * noise, max(1e-7, 10 * np.finfo(gram.dtype).eps) * values[-1])
     if not kept.any():
         return np.zeros((len(gram), 1), gram.dtype)
     return vectors[:, kept] / np.sqrt(values[kept])

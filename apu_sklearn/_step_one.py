@@ -17,6 +17,10 @@ from ._tuning import masked_weights, out_of_fold, training_masks
 from ._typing import Array
 
 METHODS = ("soft", "hard", "top_k")
+# The weights depend on the order of the scores far more than on their last digits.
+_STEPS = 30
+# Above this posterior, a region holds next to no negatives.
+_CERTAIN = 0.95
 
 
 class StepOne(ABC):
@@ -105,7 +109,8 @@ class OwnStepOne(StepOne):
 
     def __init__(self, source: Sets, learner: Learner, method: str) -> None:
         super().__init__(source, learner.priors.a, learner.cv)
-        self.solver = learner.solver.rough
+        self.solver = replace(learner.solver.rough, max_iter=min(learner.solver.max_iter, _STEPS))
+        learner = replace(learner, solver=self.solver)
         self.best, self.design = learner.choose(source, learner.menu(source))
         x, held_out = self.best.folds.x, self.best.held_out
         if self.design.sets is not source:
@@ -116,11 +121,15 @@ class OwnStepOne(StepOne):
         self.score, self.scores = self.design.model(x.mean(axis=0)), held_out.values[1]
         self._finish(method, is_ratio=False, slope=calibrate(held_out)[0])
 
+    def doubtful_rows(self) -> list[Array]:
+        """Mark the pilot's rows of P and of U_tr that may be negative, by their held-out scores."""
+        return [self.rule.posterior(scores) < _CERTAIN for scores in self.best.held_out.values]
+
     def _solve(self, sets: Sets, masks: list[Array]) -> tuple[Array, Design]:
         weights, alphas = masked_weights(sets, masks), np.full(len(masks[0]), self.best.alpha)
-        design = Design(sets, self.design.features, self.design.basis)
-        if sets.sizes == self.design.sets.sizes and sets is self.source:
-            design = self.design
+        design = self.design
+        if sets is not design.sets:
+            design = Design(sets, design.features, design.basis)
         if sets.sizes == self.design.sets.sizes:
             return self.solver.solve(design, weights, alphas).x, design
         # On large data, one row's influence on this starting point is nil.

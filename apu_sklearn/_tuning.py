@@ -19,7 +19,7 @@ from ._typing import Array
 #: Groups of penalties. Each group is solved as one batch, starting from where the last one ended.
 ALPHAS = ((1e-2, 2e-3, 4e-4), (8e-5, 1.6e-5, 3e-6))
 #: A shorter list, for the logistic models that only prepare a fit.
-FEW_ALPHAS = ((3e-3, 4e-4, 5e-5, 6e-6),)
+FEW_ALPHAS = ((1.5e-3, 1.2e-4, 1e-5),)
 # A narrower kernel is worth a try while the last one was within this risk of the best.
 _NEAR_BEST = 0.005
 
@@ -71,13 +71,19 @@ class Trial:
     weights: list[Array]
     alphas: Sequence[Sequence[float]] = ALPHAS
     judge: Callable[[HeldOut], float] = HeldOut.ranking_risk
+    #: The rows of P and of U_tr to judge on, as in `HeldOut.within`; by default all.
+    region: list[Array] | None = None
 
     def run(self, space: Space, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
         solver, n_folds = self.solver.rough, len(self.masks[0])
         candidates = []
         last: Array | None = None
-        for group in self.alphas:
+        groups, flat = self.alphas, [alpha for group in self.alphas for alpha in group]
+        if space.handicap:
+            # A long shot, and a costly one: it gets every third penalty.
+            groups = [flat[1::3] or flat]
+        for group in groups:
             weights = [np.tile(w, (len(group), 1)) for w in self.weights]
             alphas = np.repeat(group, n_folds)
             start = None if last is None else np.tile(last, (len(group), 1))
@@ -90,6 +96,7 @@ class Trial:
                 folds = slice(i * n_folds, (i + 1) * n_folds)
                 values = [out_of_fold(g[folds], m) for g, m in zip(scores, self.masks, strict=True)]
                 held_out = HeldOut(values, design.sets.weights, self.priors)
+                held_out = held_out if self.region is None else held_out.within(self.region)
                 risk = self.judge(held_out) + space.handicap
                 candidates.append(Candidate(space, alpha, solution.part(folds), held_out, risk))
         return candidates

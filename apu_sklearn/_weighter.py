@@ -25,6 +25,17 @@ from ._tuning import FEW_ALPHAS
 from ._typing import Array, Table
 
 
+def own_step_one(
+    model: PUClassifier | None, source: Sets, prior: float, method: str, cv: int, n_jobs: int | None
+) -> OwnStepOne:
+    """Run step 1 with the model and the risk that a PUClassifier's parameters describe."""
+    model = model or PUClassifier(loss="logistic")
+    check_params(model.get_params(deep=False))
+    learner = model._learner(Priors(prior, prior))
+    learner = replace(learner, cv=cv, alphas=FEW_ALPHAS, n_jobs=model.n_jobs or n_jobs)
+    return OwnStepOne(source, learner, method)
+
+
 @document
 class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
     """Weigh source rows by ``1 − Pr_tr[y=1 | x]``, so that U_tr stands for the negatives.
@@ -97,11 +108,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
             stated = self.estimator.prior
         self.prior_tr_ = a = self._resolve_priors(call, sets, stated, stated).a
         if self._foreign() is None:
-            model = self.estimator or PUClassifier(loss="logistic")
-            check_params(model.get_params(deep=False))
-            learner = model._learner(Priors(a, a))
-            learner = replace(learner, cv=self.cv, alphas=FEW_ALPHAS, n_jobs=model.n_jobs or n_jobs)
-            step = OwnStepOne(sets, learner, self.method)
+            step = own_step_one(self.estimator, sets, a, self.method, self.cv, n_jobs)
         else:
             step = ForeignStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
         self._score_, self._rule_ = step.score, step.rule

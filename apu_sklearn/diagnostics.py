@@ -24,7 +24,7 @@ __all__ = ["check_assumptions"]
 # tested, so this is stricter than a single test would need.
 _EVIDENCE = 3.5
 # Priors are never known exactly, and on large data any discrepancy would be significant.
-_SLACK = 0.01
+_SLACK = 0.025
 # P must contain at least this share of U_tr's distribution to look like the unlabeled set.
 _SWAP_SHARE = 0.05
 

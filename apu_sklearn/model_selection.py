@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import SetsClassifier
@@ -16,7 +15,7 @@ from ._docs import document
 from ._estimates import Priors
 from ._params import check_option, check_prior, draw_seed, is_auto
 from ._scorer import METRICS, Scorer
-from ._scoring import describes_sets, stated_priors
+from ._scoring import describes_sets, needs_target, stated_priors, unwrap
 from ._sets import as_stacked, holds_set_names
 from ._stacking import TakesSets
 from ._typing import Table
@@ -24,18 +23,9 @@ from ._typing import Table
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]
 
 
-def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
-    """Split a possibly nested pipeline into its preprocessing steps and its last estimator."""
-    steps = []
-    while isinstance(estimator, Pipeline):
-        *before, (_, estimator) = estimator.steps
-        steps += [step for _, step in before if step not in (None, "passthrough")]
-    return steps, estimator
-
-
 def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int) -> Priors:
     """Return the estimator's stated priors, estimating those it leaves open."""
-    steps, last = _unwrap(estimator)
+    steps, last = unwrap(estimator)
     judge = last if isinstance(last, SetsClassifier) else SetsClassifier()
     a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
     has_target = holds_set_names(y) and bool((np.asarray(y) == "U_te").any())
@@ -63,8 +53,7 @@ class _FixedPriorSearch(TakesSets):
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         X, y = as_stacked(X, y, U_te)
-        need_target = getattr(_unwrap(self.estimator)[1], "_n_sets", 2) == 3
-        read_call(X, y, (), need_target=need_target)
+        read_call(X, y, (), need_target=needs_target(self.estimator))
         # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
         seed = draw_seed(getattr(self, "random_state", 0))
         weights = next((v for k, v in params.items() if k.endswith("sample_weight")), None)
