@@ -47,7 +47,9 @@ def contrast(pair: Sets, estimator: Any = None) -> Contrast:
         models = list(fit_ratios(estimator, pair.X, weights, pair.seed))
         return Contrast(held_out_scores(models, pair, masks), pair.weights, models)
     solver = Solver(_formulas.Risk(_formulas.contrast, "logistic", "none"))
-    trial = Trial(solver, Priors(0.5, 0.5), masks, weights, FEW_ALPHAS, _log_loss)
+    trial = Trial(
+        solver, Priors(0.5, 0.5), masks, weights, FEW_ALPHAS, _log_loss, prefer_simple=False
+    )
     best, design = search(Menu.build(pair, pilot_rows=max(pair.sizes)), trial)
     return Contrast(best.held_out.values, pair.weights, [design.model(x) for x in best.folds.x])
 

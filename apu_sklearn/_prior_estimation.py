@@ -44,7 +44,8 @@ def target_contrast(sets: Sets, negatives: Array, estimator: Any = None) -> Cont
 
 def target_share(target: Contrast) -> Estimate:
     """Estimate the share of positives in U_te: all that is not like the surrogate negatives."""
-    share = mixture_share(target)
+    # Here noise outweighs the bias of a wide bin, unlike in `source_share`.
+    share = mixture_share(target, caution=2.0)
     return Estimate(1 - share.value, 1 - share.high, 1 - share.low)
 
 

@@ -38,6 +38,8 @@ class Space:
     units: Embedding | None = None
     #: By how much its held-out risk must beat the other spaces'.
     handicap: float = 0.0
+    #: The number of wider kernels on the menu.
+    narrowness: int = 0
 
     def __str__(self) -> str:
         name = getattr(self.kernel, "__name__", self.kernel)
@@ -216,9 +218,9 @@ class Menu:
         shown = typical
         if embedding.components is None:
             shown = typical_scales(dense(rows[:, embedding.columns]), kernel)[0]
-        for width in (*_WIDTHS, *_NARROW_WIDTHS):
+        for i, width in enumerate((*_WIDTHS, *_NARROW_WIDTHS)):
             features = FeatureMap(embedding, landmarks, kernel, width / typical)
-            space = Space(features, kernel, width / shown)
+            space = Space(features, kernel, width / shown, narrowness=i)
             if width in _WIDTHS:
                 self.usual.append(space)
             elif width * nearest < 2 * typical:

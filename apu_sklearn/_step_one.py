@@ -98,9 +98,8 @@ class StepOne(ABC):
         for k, by_fold in enumerate(np.split(scores, len(weights))):
             trained = masks[1][k]
             w = sets.weights[1][trained]
-            weights[k, trained] = self._weigh(out_of_fold(by_fold, inner[1])[trained], w / w.sum())[
-                1
-            ]
+            held_out = out_of_fold(by_fold, inner[1])[trained]
+            _, weights[k, trained] = self._weigh(held_out, w / w.sum())
         return weights
 
 

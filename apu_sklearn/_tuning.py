@@ -22,6 +22,9 @@ ALPHAS = ((1e-2, 2e-3, 4e-4), (8e-5, 1.6e-5, 3e-6))
 FEW_ALPHAS = ((1.5e-3, 1.2e-4, 1e-5),)
 # A narrower kernel is worth a try while the last one was within this risk of the best.
 _NEAR_BEST = 0.005
+# Flexible models win by luck more often, so each narrower kernel and each e-fold weaker penalty
+# must gain these multiples of the held-out noise.
+_WIDTH_COST, _ALPHA_COST = 0.5, 0.2
 
 T = TypeVar("T")
 
@@ -73,6 +76,7 @@ class Trial:
     judge: Callable[[HeldOut], float] = HeldOut.ranking_risk
     #: The rows of P and of U_tr to judge on, as in `HeldOut.within`; by default all.
     region: list[Array] | None = None
+    prefer_simple: bool = True
 
     def run(self, space: Space, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
@@ -98,6 +102,10 @@ class Trial:
                 held_out = HeldOut(values, design.sets.weights, self.priors)
                 held_out = held_out if self.region is None else held_out.within(self.region)
                 risk = self.judge(held_out) + space.handicap
+                if self.prefer_simple:
+                    weakness = np.log(flat[0] / alpha) if alpha else 0.0
+                    cost = _WIDTH_COST * space.narrowness + _ALPHA_COST * weakness
+                    risk += held_out.noise * cost
                 candidates.append(Candidate(space, alpha, solution.part(folds), held_out, risk))
         return candidates
 
