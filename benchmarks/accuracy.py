@@ -1,13 +1,12 @@
 """Target error, calibration error and fit time of every estimator on the benchmark tasks."""
 
-import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from common import load_tasks, parser, print_table, priors_of, sets_of
+from common import load_tasks, mean_over_seeds, parser, print_table, priors_of, sets_of
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import RandomForestClassifier
@@ -81,6 +80,18 @@ def calibration_error(p: np.ndarray, y: np.ndarray) -> float:
     return 100 * float(sum(abs(np.sum(p[rows] - y[rows])) for rows in bins) / len(y))
 
 
+def measure(columns: list[tuple[str, str]], task: Any, seed: int) -> list[tuple[float, ...]]:
+    """Return the error, the calibration error and the seconds of each (estimator, priors)."""
+    results = []
+    for name, priors in columns:
+        start = time.perf_counter()
+        model = fit_pulearn(task, seed) if name == "pulearn" else fit_ours(name, task, priors, seed)
+        seconds, p = time.perf_counter() - start, model(task.X_test)
+        error = 100 * np.mean((p > 0.5) != task.y_test)
+        results.append((error, calibration_error(p, task.y_test), seconds))
+    return results
+
+
 def with_means(rows: dict[str, list[float]]) -> list[list[Any]]:
     """Append the mean of the core tasks and of all tasks."""
     groups = {
@@ -98,33 +109,15 @@ def main() -> None:
     options.add_argument("--estimators", nargs="+", choices=names, default=names)
     options.add_argument("--priors", nargs="+", choices=PRIORS, default=["true"])
     args = options.parse_args()
-    tasks = load_tasks(args)
     columns = {
         name if priors == "true" else f"{name} {priors}": (name, priors)
         for name in args.estimators
         for priors in args.priors
         if name != "pulearn" or priors == "true"
     }
-    results = defaultdict(list)
-    for task_name, draw in tasks.items():
-        for seed in args.seeds:
-            task = draw(seed=seed)
-            for column, (name, priors) in columns.items():
-                start = time.perf_counter()
-                model = (
-                    fit_pulearn(task, seed)
-                    if name == "pulearn"
-                    else fit_ours(name, task, priors, seed)
-                )
-                seconds, p = time.perf_counter() - start, model(task.X_test)
-                error = 100 * np.mean((p > 0.5) != task.y_test)
-                results[task_name, column].append(
-                    (error, calibration_error(p, task.y_test), seconds)
-                )
-        print(task_name, "done", file=sys.stderr)
-
+    results = mean_over_seeds(partial(measure, list(columns.values())), args, load_tasks(args))
     for i, title in enumerate(("Target error, %", "Calibration error, points", "Fit time, s")):
-        rows = {t: [np.mean(results[t, column], axis=0)[i] for column in columns] for t in tasks}
+        rows = {name: list(result[:, i]) for name, result in results.items()}
         header = ["task", *columns]
         if i == 0:
             header += [f"authors' {method}" for method in AUTHORS_METHODS]

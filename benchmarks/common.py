@@ -5,17 +5,20 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    """Return a parser of the folder, the seeds and the tasks."""
+    """Return a parser of the folder, the seeds, the tasks and the number of processes."""
     result = argparse.ArgumentParser(description=description)
     result.add_argument("folder", type=Path, help="the folder that holds tasks.py")
     result.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     result.add_argument("--tasks", nargs="+", help="default: all")
+    result.add_argument("--jobs", type=int, default=1, help="processes that share the cores")
     return result
 
 
@@ -28,6 +31,25 @@ def load_tasks(args: argparse.Namespace) -> dict[str, Callable[..., Any]]:
     if unknown := set(args.tasks or ()) - set(tasks):
         sys.exit(f"unknown tasks {sorted(unknown)}; choose from {list(tasks)}")
     return {name: draw for name, draw in tasks.items() if name in (args.tasks or tasks)}
+
+
+def mean_over_seeds(
+    measure: Callable[[Any, int], Any], args: argparse.Namespace, names: Iterable[str]
+) -> dict[str, np.ndarray]:
+    """Return for each named task the mean of ``measure(task, seed)``."""
+    tasks, names = load_tasks(args), list(names)
+    results = Parallel(args.jobs, verbose=10)(
+        delayed(measure)(_fields(tasks[name](seed=seed)), seed)
+        for name in names
+        for seed in args.seeds
+    )
+    by_task = np.split(np.array(results, dtype=float), len(names))
+    return {name: rows.mean(axis=0) for name, rows in zip(names, by_task, strict=True)}
+
+
+def _fields(task: Any) -> SimpleNamespace:
+    """Free a task of its class, which a worker could not import."""
+    return SimpleNamespace(**vars(task))
 
 
 def sets_of(task: Any) -> tuple[Any, Any, Any]:

@@ -1,10 +1,9 @@
 """How well the label-free tools do: the search, the priors, the intervals and the diagnostics."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from common import error, load_tasks, parser, print_table, priors_of, sets_of
+from common import error, load_tasks, mean_over_seeds, parser, print_table, priors_of, sets_of
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import MaxAbsScaler
 
@@ -15,53 +14,29 @@ from apu_sklearn.model_selection import GridSearchCV
 from apu_sklearn.pipeline import Pipeline
 from apu_sklearn.priors import estimate_priors
 
-Tasks = dict[str, Callable[..., Any]]
 SEARCH_TASKS = ("a9a", "phishing", "landsat", "forest-cover")
 NEGATIVES_SHIFT = "spam-drift-ham-too"
 DRAWS = 100
 
 
-def _with_mean(rows: list[list[Any]]) -> list[list[Any]]:
-    return [*rows, ["**mean**", *np.mean([row[1:] for row in rows], axis=0)]]
-
-
-def search(tasks: Tasks, seeds: list[int]) -> None:
+def search(task: Any, seed: int) -> list[float]:
     """Search both priors and alpha, and compare with the default model given the true priors."""
-    priors = [0.1, 0.3, 0.5, 0.7, 0.9]
+    priors, truth = [0.1, 0.3, 0.5, 0.7, 0.9], priors_of(task)
     grid = {"clf__prior_tr": priors, "clf__prior_te": priors, "clf__alpha": [1e-3, 1e-4, 1e-5]}
-    rows = []
-    for name in filter(tasks.__contains__, SEARCH_TASKS):
-        errors = []
-        for seed in seeds:
-            task = tasks[name](seed=seed)
-            truth = priors_of(task)
-            pipe = Pipeline([("scale", MaxAbsScaler()), ("clf", PURRClassifier(random_state=seed))])
-            models = [
-                PURRClassifier(**truth, random_state=seed),
-                GridSearchCV(pipe, grid, scoring_priors=tuple(truth.values()), n_jobs=2),
-                GridSearchCV(pipe, grid, n_jobs=2),
-            ]
-            errors.append([error(model.fit(*sets_of(task)), task) for model in models])
-        rows.append([name, *np.mean(errors, axis=0)])
-    header = ["task", "true priors", "search, scoring_priors true", "search, none"]
-    print_table("Search: target error, %", header, _with_mean(rows))
+    pipe = Pipeline([("scale", MaxAbsScaler()), ("clf", PURRClassifier(random_state=seed))])
+    models = [
+        PURRClassifier(**truth, random_state=seed),
+        GridSearchCV(pipe, grid, scoring_priors=tuple(truth.values()), n_jobs=2),
+        GridSearchCV(pipe, grid, n_jobs=2),
+    ]
+    return [error(model.fit(*sets_of(task)), task) for model in models]
 
 
-def priors(tasks: Tasks, seeds: list[int]) -> None:
-    """Measure the error of each estimated prior, and how often its interval holds the truth."""
-    rows = []
-    for name in (name for name in tasks if name != NEGATIVES_SHIFT):
-        results = []
-        for seed in seeds:
-            task = tasks[name](seed=seed)
-            found = estimate_priors(*sets_of(task), random_state=seed)
-            pairs = [(getattr(found, key), truth) for key, truth in priors_of(task).items()]
-            results.append(
-                [abs(e.value - t) for e, t in pairs] + [e.low <= t <= e.high for e, t in pairs]
-            )
-        rows.append([name, *np.mean(results, axis=0)])
-    header = ["task", "prior_tr error", "prior_te error", "prior_tr covered", "prior_te covered"]
-    print_table("Estimated priors: mean absolute error", header, _with_mean(rows), digits=3)
+def priors(task: Any, seed: int) -> list[float]:
+    """Measure the error of each estimated prior, and whether its interval holds the truth."""
+    found = estimate_priors(*sets_of(task), random_state=seed)
+    pairs = [(getattr(found, key), truth) for key, truth in priors_of(task).items()]
+    return [abs(e.value - t) for e, t in pairs] + [e.low <= t <= e.high for e, t in pairs]
 
 
 class _Recorded:
@@ -99,43 +74,56 @@ def _coverage(model: Any, task: Any, rng: np.random.Generator, exact_counts: boo
     return 100 * np.mean(covered, axis=0)
 
 
-def intervals(tasks: Tasks, seeds: list[int]) -> None:
+def intervals(task: Any, seed: int) -> list[float]:
     """Measure how often the 95% intervals for error and AUC hold the truth."""
-    rows = []
-    for name in (name for name in tasks if name != NEGATIVES_SHIFT):
-        results = []
-        for seed in seeds:
-            task, rng = tasks[name](seed=seed), np.random.default_rng(seed)
-            model = PURRClassifier(**priors_of(task), kernel="rbf", alpha=1e-4, random_state=seed)
-            model.fit(*sets_of(task))
-            results.append(
-                np.r_[_coverage(model, task, rng, False), _coverage(model, task, rng, True)]
-            )
-        rows.append([name, *np.mean(results, axis=0)])
-    header = ["task", "error", "AUC", "error, exact class counts", "AUC, exact class counts"]
-    print_table(f"Coverage of {DRAWS * len(seeds)} draws a task, %", header, _with_mean(rows))
+    model = PURRClassifier(**priors_of(task), kernel="rbf", alpha=1e-4, random_state=seed)
+    model.fit(*sets_of(task))
+    rng = np.random.default_rng(seed)
+    return [*_coverage(model, task, rng, False), *_coverage(model, task, rng, True)]
 
 
-def diagnostics(tasks: Tasks, seeds: list[int]) -> None:
-    """Count the draws that check_assumptions flags under the true priors."""
-    rows = []
-    for name, draw in tasks.items():
-        drawn = ((draw(seed=seed), seed) for seed in seeds)
-        found = [check_assumptions(*sets_of(t), **priors_of(t), random_state=s) for t, s in drawn]
-        rows.append([name, sum(not d.ok for d in found), sum(d.positives_shifted for d in found)])
-    print_table(
-        f"Diagnostics: draws out of {len(seeds)}", ["task", "not ok", "positives shifted"], rows
-    )
+def diagnostics(task: Any, seed: int) -> list[float]:
+    """Run check_assumptions under the true priors."""
+    found = check_assumptions(*sets_of(task), **priors_of(task), random_state=seed)
+    return [not found.ok, found.positives_shifted]
+
+
+# Each part's title, columns and digits.
+TABLES = {
+    priors: (
+        "Estimated priors: mean absolute error, and share of intervals that hold the truth",
+        ["prior_tr error", "prior_te error", "prior_tr covered", "prior_te covered"],
+        3,
+    ),
+    intervals: (
+        f"Coverage of {DRAWS} draws for each task and seed, %",
+        ["error", "AUC", "error, exact class counts", "AUC, exact class counts"],
+        1,
+    ),
+    diagnostics: ("Diagnostics: share of draws", ["not ok", "positives shifted"], 2),
+    search: (
+        "Search: target error, %",
+        ["true priors", "search, scoring_priors true", "search, none"],
+        1,
+    ),
+}
 
 
 def main() -> None:
     """Run the chosen parts."""
-    parts = {part.__name__: part for part in (priors, intervals, diagnostics, search)}
+    parts = {part.__name__: part for part in TABLES}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     args = options.parse_args()
-    for name in args.parts:
-        parts[name](load_tasks(args), args.seeds)
+    for part in (parts[name] for name in args.parts):
+        names = [name for name in load_tasks(args) if part is not search or name in SEARCH_TASKS]
+        if not names:
+            continue
+        results = mean_over_seeds(part, args, names)
+        if sound := [row for name, row in results.items() if name != NEGATIVES_SHIFT]:
+            results[f"**mean, without {NEGATIVES_SHIFT}**"] = np.mean(sound, axis=0)
+        title, header, digits = TABLES[part]
+        print_table(title, ["task", *header], ([k, *row] for k, row in results.items()), digits)
 
 
 if __name__ == "__main__":
