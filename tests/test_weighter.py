@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    LINEAR,
+    PRIORS,
+    error,
+    name_of,
+    sets_of,
+    shift_task,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
+from sklearn.tree import DecisionTreeClassifier
+
+import apu_sklearn as apu
+from apu_sklearn import SurrogateNegativeWeighter
+from apu_sklearn._call import read_call
+from apu_sklearn._tuning import training_masks
+from apu_sklearn._weighter import fit_weighter
+
+OWN = apu.PUClassifier(kernel="linear", loss="logistic")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        None,
+        OWN,
+        KNeighborsClassifier(150),
+        make_pipeline(SplineTransformer(), LogisticRegression()),
+    ],
+    ids=name_of,
+)
+def test_soft_weights_are_the_negative_posterior(estimator):
+    task = shift_task(2000, prior_tr=0.3, source_centers=[[1.5, 0]], negative_centers=[[-1.5, 0]])
+    weighter = SurrogateNegativeWeighter(estimator, prior_tr=0.3, random_state=0)
+    weighter.fit(task.P[:800], task.U_tr)
+    truth = expit(-3 * task.U_tr[:, 0] + np.log(0.7 / 0.3))
+    assert np.abs(weighter.weights_ - truth).mean() < 0.06
+    assert np.abs(weighter.sample_weight(task.U_tr) - truth).mean() < 0.06
+    assert weighter.weights_.mean() == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize("estimator", [OWN, QuadraticDiscriminantAnalysis()], ids=name_of)
+def test_hard_and_top_k(estimator):
+    task = shift_task(200, prior_tr=0.3)
+    soft, hard, top = (
+        SurrogateNegativeWeighter(estimator, prior_tr=0.3, method=m, random_state=0).fit(
+            *sets_of(task)
+        )
+        for m in ("soft", "hard", "top_k")
+    )
+    assert_array_equal(hard.weights_, soft.weights_.round())
+    assert np.bincount(top.weights_.astype(int)).tolist() == [60, 140]
+    assert soft.weights_[top.weights_ == 0].max() <= soft.weights_[top.weights_ == 1].min()
+    one_by_one = [top.transform(row[None])[0, 0] for row in task.U_tr[:20]]
+    assert_array_equal(top.sample_weight(task.U_tr)[:20], one_by_one)
+
+
+def test_weights_are_out_of_fold():
+    P, U = np.random.default_rng(0).normal(size=(2, 300, 3))
+    weighter = SurrogateNegativeWeighter(
+        DecisionTreeClassifier(), prior_tr=0.5, random_state=0
+    ).fit(P, U)
+    # The tree knows its own training rows, but on new rows it can only guess.
+    assert weighter.sample_weight(U).min() > 0.99
+    assert 0.4 < np.mean(weighter.weights_ > 0.5) < 0.6
+
+
+@pytest.mark.parametrize("cv", [2, 3, 5])
+def test_step_one_never_sees_step_twos_held_out_rows(cv):
+    def weights_of_first_fold(spoil):
+        tables = sets_of(shift_task(60))
+        masks = training_masks(read_call(*tables[:2], tables[2:]).sets(0, 3), cv)
+        for X, mask in zip(tables, masks, strict=True):
+            X[~mask[0]] *= spoil
+        call = read_call(*tables[:2], tables[2:])
+        weighter = SurrogateNegativeWeighter(LogisticRegression(), cv=3)
+        return fit_weighter(weighter, call, call.sets(0, 3), 0.5, None)[1](None, masks)[0]
+
+    assert_array_equal(weights_of_first_fold(1), weights_of_first_fold(-5))
+
+
+def test_rows_of_zero_weight_still_get_a_weight():
+    task = shift_task(100)
+    weighter = SurrogateNegativeWeighter(OWN, prior_tr=0.5, random_state=0)
+    weighter.fit(task.P, task.U_tr, sample_weight=np.arange(200) < 180)
+    assert_allclose(weighter.weights_[80:], weighter.sample_weight(task.U_tr[80:]))
+
+
+def test_pandas_output():
+    P, U_tr, _ = (pd.DataFrame(X, columns=["a", "b"]) for X in sets_of(shift_task(50)))
+    weighter = SurrogateNegativeWeighter(OWN, prior_tr=0.5).set_output(transform="pandas")
+    assert weighter.fit_transform(P, U_tr).shape == (100, 1)
+    out = weighter.transform(U_tr[10:])
+    assert list(out.columns) == ["negative_weight"]
+    assert out.index.equals(U_tr.index[10:])
+    assert weighter.sample_weight(U_tr).shape == (50,)
+
+
+def test_two_step_classifiers_clone_a_weighter_or_keep_a_frozen_one():
+    task = shift_task()
+    weighter = SurrogateNegativeWeighter(QuadraticDiscriminantAnalysis(), method="hard")
+    model = apu.PU2wUUClassifier(**PRIORS, **LINEAR, weighter=weighter).fit(*sets_of(task))
+    assert not hasattr(weighter, "weights_")
+    assert model.weighter_.prior_tr_ == 0.5
+    assert np.mean(model.weighter_.weights_ == task.y_tr) < 0.05
+
+    fitted, weights = model.weighter_, model.weighter_.weights_
+    model.set_params(weighter=FrozenEstimator(fitted)).fit(*sets_of(shift_task(seed=1)))
+    assert fitted.weights_ is weights
+    assert error(model, task) < 0.05
+    with pytest.raises(ValueError, match=r"SurrogateNegativeWeighter\(estimator="):
+        model.set_params(weighter=LogisticRegression()).fit(*sets_of(task))

@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    LINEAR,
+    PRIORS,
+    error,
+    quick_purr,
+    sets_of,
+    shift_task,
+)
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import config_context, model_selection, pipeline
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.inspection import permutation_importance
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+
+import apu_sklearn as apu
+from apu_sklearn.metrics import make_apu_scorer
+from apu_sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from apu_sklearn.pipeline import Pipeline, make_pipeline
+from apu_sklearn.priors import estimate_priors
+
+TASK = shift_task()
+SETS, NEW = sets_of(TASK), sets_of(shift_task(seed=1))
+
+
+def as_mixed_frame(X):
+    side = pd.Categorical(np.where(X[:, 0] > 0, "east", "west"))
+    return pd.DataFrame({"side": side, "height": np.where(X[:, 1] % 1 < 0.05, np.nan, X[:, 1])})
+
+
+def as_documents(X):
+    return [f"x{x + 20:.0f} y{y + 20:.0f} {'east' if x > 0 else 'west'}" for x, y in X]
+
+
+INPUTS = {
+    "array": (np.asarray, StandardScaler()),
+    "sparse": (sparse.csr_array, MaxAbsScaler()),
+    "frame": (
+        as_mixed_frame,
+        make_column_transformer((OneHotEncoder(), ["side"]), (SimpleImputer(), ["height"])),
+    ),
+    "text": (as_documents, TfidfVectorizer()),
+}
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("kind", INPUTS)
+def test_three_sets_pass_through_a_pipeline_and_a_search_over_it(kind, routing):
+    convert, step = INPUTS[kind]
+    pipe = Pipeline([("step", clone(step)), ("clf", quick_purr())])
+    with config_context(enable_metadata_routing=routing):
+        for model in (pipe, GridSearchCV(pipe, {"clf__alpha": [1e-3, 1e-2]}, cv=3)):
+            model.fit(*map(convert, SETS))
+            truth = 1 - error(model, TASK, convert)
+            assert truth > 0.9
+            assert model.score(convert(TASK.X_test), TASK.y_test) == pytest.approx(truth)
+            assert model.score(*map(convert, NEW)) == pytest.approx(truth, abs=0.08)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_the_classifier(routing):
+    weights = np.random.default_rng(0).random(900)
+    expected = quick_purr().fit(*SETS, sample_weight=weights).coef_
+    with config_context(enable_metadata_routing=routing):
+        clf = quick_purr().set_fit_request(sample_weight=True) if routing else quick_purr()
+        key = "sample_weight" if routing else "purrclassifier__sample_weight"
+        pipe = make_pipeline("passthrough", clf).fit(*SETS, **{key: weights})
+        if routing:
+            clf.set_score_request(sample_weight=True)
+        search = GridSearchCV(clf, {"alpha": [1e-3]}).fit(*SETS, sample_weight=weights)
+    assert_allclose(pipe[-1].coef_, expected)
+    assert_allclose(search.best_estimator_.coef_, expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("scoring_priors", [None, (0.5, 0.5)])
+def test_a_search_over_priors_finds_a_good_model(scoring_priors):
+    pipe = make_pipeline(StandardScaler(), apu.PURRClassifier(**LINEAR))
+    grid = {f"purrclassifier__{name}": [0.1, 0.5, 0.9] for name in PRIORS}
+    search = GridSearchCV(pipe, grid, scoring_priors=scoring_priors, cv=3, n_jobs=2).fit(*SETS)
+    assert_allclose(search.scoring_priors_, 0.5, atol=0.08)
+    assert error(search, TASK) < 0.06
+    assert (search.scoring, search.cv) == (None, 3)
+
+
+def test_where_the_scoring_priors_come_from():
+    def priors_of(clf, **options):
+        return GridSearchCV(clf, {"alpha": [1e-3]}, cv=2, **options).fit(*SETS).scoring_priors_
+
+    assert priors_of(quick_purr(prior_te=0.45)) == (0.5, 0.45)
+    assert priors_of(quick_purr(), scoring_priors=(0.4, 0.6)) == (0.4, 0.6)
+    assert priors_of(quick_purr(), scoring=make_apu_scorer(prior_tr=0.3, prior_te=0.2)) == (
+        0.3,
+        0.2,
+    )
+    estimate = estimate_priors(*SETS, prior_tr=0.5, random_state=0).prior_te.value
+    assert priors_of(quick_purr(prior_te="auto")) == (0.5, estimate)
+
+
+def test_scores_are_those_of_shuffled_stratified_folds():
+    metrics = ["f1", "roc_auc"]
+    search = RandomizedSearchCV(
+        quick_purr(), {"alpha": [1e-3]}, n_iter=1, scoring=metrics, refit="f1", cv=3
+    )
+    by_class = TASK.P, TASK.U_tr[np.argsort(TASK.y_tr)], TASK.U_te[np.argsort(TASK.y_te)]
+    results = search.set_params(random_state=0).fit(*by_class).cv_results_
+    assert min(results[f"split{k}_test_f1"][0] for k in range(3)) > 0.75
+    assert results["mean_test_roc_auc"][0] > 0.9
+
+
+def test_a_search_over_two_sets():
+    clf = apu.PUClassifier(prior=0.5, **LINEAR)
+    search = GridSearchCV(make_pipeline(StandardScaler(), clf), {"puclassifier__alpha": [1e-3]})
+    assert search.fit(TASK.P, TASK.U_tr).score(*NEW[:2]) > 0.9
+    assert search.fit(np.r_[TASK.P, TASK.U_tr], np.arange(600) < 300).best_score_ > 0.9
+
+
+@pytest.mark.parametrize(
+    ("options", "n_sets", "message"),
+    [
+        ({"scoring": "neg_log_loss"}, 3, "scoring must be one of"),
+        ({"scoring_priors": 0.5}, 3, "scoring_priors"),
+        ({"scoring_priors": (40, 0.5)}, 3, "prior_tr"),
+        ({}, 2, "U_te is missing"),
+    ],
+)
+def test_bad_searches(options, n_sets, message):
+    search = GridSearchCV(quick_purr(), {"alpha": [1e-3]}, **options)
+    with pytest.raises(ValueError, match=message):
+        search.fit(*SETS[:n_sets])
+    assert not [name for name in vars(search) if name.endswith("_")]
+
+
+def test_a_stock_search_over_priors_warns_unless_it_has_a_scorer(recwarn):
+    X, sets = apu.stack(*SETS)
+    pipe, grid = pipeline.Pipeline([("clf", quick_purr())]), {"clf__prior_te": [0.4, 0.6]}
+    model_selection.GridSearchCV(pipe, grid, scoring=make_apu_scorer(**PRIORS)).fit(X, sets)
+    model_selection.GridSearchCV(pipe, {"clf__alpha": [1e-3]}).fit(X, sets)
+    assert not [w for w in recwarn if "make_apu_scorer" in str(w.message)]
+    with pytest.warns(UserWarning, match="make_apu_scorer"):
+        model_selection.GridSearchCV(pipe, grid).fit(X, sets)
+
+
+def test_stock_tools_work_on_a_stack():
+    X, sets = apu.stack(*SETS)
+    pipe = pipeline.make_pipeline(StandardScaler(), quick_purr())
+    assert model_selection.cross_validate(pipe, X, sets)["test_score"].mean() > 0.9
+    found = permutation_importance(pipe.fit(X, sets), *apu.stack(*NEW), random_state=0)
+    assert found.importances_mean[0] > 0.3 > found.importances_mean[1]
+    recalibrated = CalibratedClassifierCV(FrozenEstimator(pipe)).fit(TASK.U_te, TASK.y_te)
+    assert error(recalibrated, TASK) < 0.06
+    with pytest.raises(TypeError, match="U_te"):
+        pipe.fit(*SETS[:2], purrclassifier__U_te=SETS[2])
+
+
+def test_a_pipeline_that_ends_in_the_weighter():
+    pipe = make_pipeline(
+        StandardScaler(), apu.SurrogateNegativeWeighter(prior_tr=0.5, random_state=0)
+    )
+    weights = pipe.fit_transform(TASK.P, TASK.U_tr)[300:, 0]
+    assert np.mean(weights.round() == TASK.y_tr) < 0.05
