@@ -8,7 +8,7 @@ import numpy as np
 from . import _formulas
 from ._base import SetsClassifier
 from ._blending import Scored, average_near_best, mix, stacking_weights
-from ._calibration import calibrate
+from ._calibration import calibrate, refine
 from ._call import Call
 from ._columns import fit_topics, fit_units
 from ._data import Sets, read
@@ -146,11 +146,9 @@ class AutoAPUClassifier(SetsClassifier):
         members.append(_Member("PlugIn", trees.standardised()))
         weights = stacking_weights([member.scored for member in members])
         blend = mix([member.scored for member in members], weights)
-        slope, offset = calibrate(blend.held_out, trust=0)
-        self._score_, self.cv_results_ = (
-            blend.rescaled(slope).model(offset),
-            _table(members, weights),
-        )
+        slope, offset = refine(blend.held_out, *calibrate(blend.held_out, trust=0))
+        self._score_ = blend.rescaled(slope).model(offset)
+        self.cv_results_ = _table(members, weights)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(

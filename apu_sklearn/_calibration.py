@@ -1,8 +1,9 @@
 """Turning scores into log-odds with no labels."""
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from ._estimates import HeldOut, match_share
 from ._typing import Array
@@ -14,6 +15,9 @@ _LOG_SLOPE_RANGE = (-3.0, 3.5)
 # The probabilities should average to the prior; but a hard constraint would pass every error in
 # the prior on to the predictions.
 _SHARE_PULL = 3.0
+# The log-slope's prior is Student's t around _LOG_SLOPE, so that useless scores can still get a
+# slope near 0.
+_SLOPE_SCALE, _SLOPE_FREEDOM = 0.45, 10
 
 
 def calibrate(
@@ -49,3 +53,34 @@ def calibrate(
     point = minimize(lambda p: objective(p) / (b * (1 - b)), start, bounds=bounds).x
     slope = float(np.exp(point[0]) / spread)
     return slope, offset_of(point) - slope * mean
+
+
+def refine(held_out: HeldOut, slope: float, offset: float) -> tuple[float, float]:
+    """Keep the threshold of `calibrate`, and replace its slope by the posterior mean.
+
+    Under the right slope, U_te weighted by ``1 − h`` is distributed like the source's negatives.
+    The gap between their means of the Brier risk's own test function has a variance that can be
+    measured, and which on well-separated classes is far below the bound that `calibrate` uses.
+    """
+    if len(held_out.values) < 3 or not slope:
+        return slope, offset
+    (a, b), weights, z = held_out.priors, held_out.weights, held_out.standardised()[2]
+    logits = (slope * v.astype(float) + offset for v in held_out.values)
+    P, U_tr, U_te = (u * expit(u) * expit(-u) for u in logits)
+
+    def gap_and_variance(log_slope: float) -> tuple[float, float]:
+        u = np.exp(log_slope) * z
+        share = expit(-u - match_share(u, weights[2], b)) / (1 - b)
+        mean = share * U_te @ weights[2]
+        terms = (a * (P - mean) / (1 - a), (mean - U_tr) / (1 - a), share * (U_te - mean))
+        pairs = list(zip(terms, weights, strict=True))
+        return sum(t @ w for t, w in pairs), sum((t - t @ w) ** 2 @ w**2 for t, w in pairs)
+
+    spread = held_out.moments()[1]
+    variance = gap_and_variance(np.log(slope * spread))[1] + 1e-12
+    knots, grid = (np.linspace(*_LOG_SLOPE_RANGE, count) for count in (14, 1000))
+    gaps = CubicSpline(knots, [gap_and_variance(knot)[0] for knot in knots])(grid)
+    distances = ((grid - _LOG_SLOPE) / _SLOPE_SCALE) ** 2 / _SLOPE_FREEDOM
+    posterior = softmax(-(gaps**2) / variance / 2 - (_SLOPE_FREEDOM + 1) / 2 * np.log1p(distances))
+    factor = float(np.exp(posterior @ grid) / (slope * spread))
+    return factor * slope, factor * offset

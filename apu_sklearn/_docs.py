@@ -108,7 +108,7 @@ _PARTS = {
             The final training risk, before calibration, with no penalty and no smoothing. A model
             chosen by cross-validation is an average of fold models, and this is the mean over
             the folds at `alpha_`.
-        risk_trace_ : ndarray of shape (n_iter_ + 1,)
+        risk_trace_ : ndarray of shape (n_steps + 1,)
             That risk at the start and after each step.
         n_iter_ : int
             The number of steps.
