@@ -31,6 +31,11 @@ def float_dtype(matrices: Sequence[Matrix]) -> np.dtype:
     return np.dtype(np.float32 if all(X.dtype == np.float32 for X in matrices) else np.float64)
 
 
+def normalised(weights: Array) -> Array:
+    """Scale each row of weights to a sum of 1."""
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
+
+
 def working_bytes() -> int:
     """Return scikit-learn's `working_memory` in bytes."""
     return int(get_config()["working_memory"] * 2**20)

@@ -12,6 +12,8 @@ from ._typing import Array, Matrix
 
 # Small enough for a block to stay in the processor's cache between its two products.
 _BLOCK_BYTES = 2**23
+# Where kernel features overflow `working_memory`, the solver steps on this many rows of each set.
+_SAMPLE_ROWS = 32_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Design:
         self.sets, self.features, self.basis = sets, features, basis
         self._kept: dict[tuple[int, int], Matrix] = {}
         self._room = working_bytes()
+        #: Some rows of each set and their design, if passes over all the rows are costly.
+        self.sample: tuple[list[Array], Design] | None = None
+        n_landmarks = 0 if features.landmarks is None else features.landmarks.shape[0]
+        overflows = sum(sets.sizes) * n_landmarks * sets.dtype.itemsize > self._room
+        if overflows and sum(sets.sizes) > 2 * sum(min(n, _SAMPLE_ROWS) for n in sets.sizes):
+            rows = sets.sample_rows(_SAMPLE_ROWS)
+            self.sample, self._room = (rows, Design(sets.take(rows), features, basis)), 0
 
     def blocks(self, s: int) -> Iterator[tuple[slice, Matrix]]:
         """Yield the rows and the features of set number `s`."""

@@ -109,7 +109,8 @@ _PARTS = {
             chosen by cross-validation is an average of fold models, and this is the mean over
             the folds at `alpha_`.
         risk_trace_ : ndarray of shape (n_steps + 1,)
-            That risk at the start and after each step.
+            That risk at the start and after each step. On kernel features that overflow
+            ``working_memory``, all but the last few steps see only a sample of the rows.
         n_iter_ : int
             The number of steps.
         """,

@@ -24,12 +24,13 @@ def _dense_rbf(X: Array, landmarks: Array, gamma: float) -> Array:
     # scikit-learn computes float32 distances in float64, at three times the cost. Moving the
     # origin among the landmarks keeps float32 accurate enough.
     origin = landmarks.mean(axis=0)
-    X, landmarks = X - origin, landmarks - origin
-    X *= gamma**0.5
-    landmarks *= gamma**0.5
-    exponent = X @ (2 * landmarks).T
-    exponent -= np.einsum("ij,ij->i", X, X)[:, None]
-    exponent -= np.einsum("ij,ij->i", landmarks, landmarks)
+    # Two more columns let one product give x·l − |x|²/2 − |l|²/2, which saves two passes.
+    left, right = (np.ones((len(A), A.shape[1] + 2), X.dtype) for A in (X, landmarks))
+    for extended, rows, column in ((left, X, -1), (right, landmarks, -2)):
+        scaled = np.subtract(rows, origin, out=extended[:, :-2])
+        scaled *= (2 * gamma) ** 0.5
+        extended[:, column] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
+    exponent = left @ right.T
     # The floor keeps exp and later products away from subnormal numbers, which are slow.
     return np.exp(np.clip(exponent, -40, 0, out=exponent), out=exponent)
 

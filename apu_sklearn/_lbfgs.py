@@ -18,7 +18,7 @@ Function = Callable[[Array, Array], tuple[Array, Array, Array]]
 _MEMORY = 10
 _ARMIJO = 1e-4
 # One short step is usual beside a kink; several in a row mean that the descent is over.
-_PATIENCE = 3
+PATIENCE = 3
 # Twenty rejections shorten a step a millionfold: rounding then hides any descent.
 _MAX_REJECTIONS = 20
 # Progress is judged relative to the objective, but no objective counts as smaller than this.
@@ -89,6 +89,11 @@ class _Curvature:
         return q
 
 
+def negligible(gain: Array, value: Array, tol: float) -> Array:
+    """Tell which gains are within `tol` of their objective's value."""
+    return gain <= tol * np.maximum(np.abs(value), _VALUE_FLOOR)
+
+
 def minimize(
     function: Function, start: Array, diagonal: Array, *, max_iter: int, tol: float
 ) -> Solution:
@@ -127,13 +132,13 @@ def minimize(
             direction[moved] = curvature.direction(moved, trial_gradient)
             # Where the objective is concave there is no curvature to learn: stride further.
             length[moved] = np.where(curved, 1, np.minimum(2 * length[moved], 1e3))
-            small = gain[accepted] <= tol * np.maximum(np.abs(value[moved]), _VALUE_FLOOR)
+            small = negligible(gain[accepted], value[moved], tol)
             stalls[moved] = np.where(small, stalls[moved] + 1, 0)
             rejections[moved] = 0
             n_iter[moved] += 1
             for problem, figure in zip(moved, recorded[accepted], strict=True):
                 traces[problem].append(float(figure))
 
-        converged = (stalls >= _PATIENCE) | (rejections >= _MAX_REJECTIONS)
+        converged = (stalls >= PATIENCE) | (rejections >= _MAX_REJECTIONS)
         active = np.flatnonzero(~converged & (n_iter < max_iter))
     return Solution(x, converged, traces)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import _lbfgs
-from ._design import Design, product
+from ._anchored import minimize_anchored
+from ._design import Design
 from ._formulas import Risk
 from ._losses import LOSSES
+from ._objective import Objective
 from ._typing import Array
 
 # The optimum often lies on a correction's kink, so |v| is rounded to sqrt(v² + ε²).
@@ -20,56 +22,6 @@ _START_STEPS = 12
 _CURVATURE = 0.2
 # Problems are solved in batches whose L-BFGS memory stays below this many numbers.
 _BATCH_NUMBERS = 2**25
-
-
-class Objective:
-    """The smoothed objective of several problems, each with its own row weights and alpha."""
-
-    def __init__(
-        self, design: Design, risk: Risk, weights: list[Array], alphas: Array, smoothing: float
-    ) -> None:
-        self.design, self.risk, self.smoothing = design, risk, smoothing
-        self.dtype = design.sets.dtype
-        self.weights = [w.astype(self.dtype, copy=False) for w in weights]
-        self.alphas = alphas.astype(self.dtype)
-        self.masses = np.array([w.sum(axis=1) for w in weights])
-        self.loss = LOSSES[risk.loss]
-        # Mean scores are linear in the point, so one pass serves every evaluation.
-        tilted = enumerate(self.weights) if self.loss.tilt else ()
-        self.centroids = [design.weighted_sum(s, w) for s, w in tilted]
-
-    def _mean_loss(self, s: int, x: Array, problems: Array) -> tuple[Array, Array]:
-        """Return one set's mean loss and its gradient, from a single pass over the rows."""
-        value, total = np.zeros(len(x)), np.zeros(len(x), self.dtype)
-        weighted_sum = np.zeros((1, 1), self.dtype)
-        for rows, block, scores in self.design.scored_blocks(s, x):
-            w = self.weights[s][problems, rows]
-            losses, slopes = self.loss.value_and_slope(scores)
-            losses *= w
-            slopes *= w
-            value += losses.sum(axis=1)
-            total += slopes.sum(axis=1)
-            weighted_sum = weighted_sum + product(slopes, block)
-        return value, self.design.gradient(weighted_sum, total)
-
-    def __call__(self, x: Array, problems: Array) -> tuple[Array, Array, Array]:
-        """Return the objective, its gradient, and the exact risk without the penalty."""
-        passes = [self._mean_loss(s, x, problems) for s in range(len(self.weights))]
-        losses = np.array([value for value, _ in passes])
-        centroids = [centroid[problems] for centroid in self.centroids]
-        scores = np.zeros_like(losses)
-        for s, centroid in enumerate(centroids):
-            scores[s] = (centroid * x).sum(axis=1)
-        sums = losses, scores, self.masses[:, problems]
-        value, by_loss, by_score = self.risk.combine(*sums, self.smoothing)
-
-        gradient = self.alphas[problems, None] * x
-        gradient[:, -1] = 0
-        value = value + 0.5 * (gradient * x).sum(axis=1)
-        directions = [direction for _, direction in passes] + centroids
-        for factor, direction in zip([*by_loss, *by_score], directions, strict=False):
-            gradient += factor.astype(self.dtype)[:, None] * direction
-        return value, gradient, self.risk.combine(*sums)[0]
 
 
 @dataclass(frozen=True)
@@ -112,14 +64,13 @@ class Solver:
         smoothing, tol = (
             (_ROUGH_SMOOTHING, 10 * self.tol) if self.is_rough else (_SMOOTHING, self.tol)
         )
+        minimize = _lbfgs.minimize if design.sample is None else minimize_anchored
         parts = []
         for batch in (slice(i, i + size) for i in range(0, len(start), size)):
             batch_weights = [w[batch] for w in weights]
             objective = Objective(design, self.risk, batch_weights, alphas[batch], smoothing)
             parts.append(
-                _lbfgs.minimize(
-                    objective, start[batch], diagonal[batch], max_iter=self.max_iter, tol=tol
-                )
+                minimize(objective, start[batch], diagonal[batch], max_iter=self.max_iter, tol=tol)
             )
         return _lbfgs.Solution(
             np.vstack([part.x for part in parts]),

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from ._data import Sets
+from ._data import Sets, normalised
 from ._design import Design
 from ._estimates import HeldOut, Priors
 from ._lbfgs import Solution
@@ -27,11 +27,6 @@ _NEAR_BEST = 0.005
 _WIDTH_COST, _ALPHA_COST = 0.5, 0.2
 
 T = TypeVar("T")
-
-
-def normalised(weights: Array) -> Array:
-    """Scale each row of weights to a sum of 1."""
-    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(float).tiny)
 
 
 def training_masks(sets: Sets, n_folds: int) -> list[Array]:

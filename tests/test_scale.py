@@ -75,6 +75,20 @@ def test_working_memory_bounds_the_blocks_and_leaves_the_model_alone(monkeypatch
     assert max(sizes) * 30 * 8 < 2**20
 
 
+@pytest.mark.parametrize("loss", ["sigmoid", "logistic"])
+@pytest.mark.parametrize("sample_rows", [3000, 5])
+def test_steps_on_a_sample_reach_the_full_minimum(loss, sample_rows, monkeypatch):
+    model = quick_purr(**SMALL_KERNEL, loss=loss, calibration=None, tol=1e-6)
+    expected = clone(model).fit(*sets_of(LARGE))
+    monkeypatch.setattr("apu_sklearn._design._SAMPLE_ROWS", sample_rows)
+    with config_context(working_memory=4):
+        model.fit(*sets_of(LARGE))
+    scores = map(model.decision_function, sets_of(LARGE))
+    assert model.risk_ == pytest.approx(apu.risks.purr_risk(*scores, **PRIORS, loss=loss)[0])
+    assert model.risk_ == pytest.approx(expected.risk_, abs=1e-3)
+    assert np.mean(model.predict(LARGE.X_test) != expected.predict(LARGE.X_test)) < 0.005
+
+
 def test_memory_mapped_rows_are_not_copied(tmp_path):
     X, sets = apu.stack(*sets_of(LARGE))
     order = np.random.default_rng(0).permutation(len(X))

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from apu_sklearn import _formulas, _lbfgs
 from apu_sklearn._call import read_call
 from apu_sklearn._design import Design
-from apu_sklearn._solver import Objective
+from apu_sklearn._objective import Objective
 from apu_sklearn._spaces import Menu
 
 
