@@ -13,7 +13,10 @@ from ._typing import Array
 
 # Both are multiples of the held-out noise: the gap in risk at which a candidate's weight falls by
 # a factor e, and the pull of the methods' weights towards equality.
-_TEMPERATURE, _EVEN_PULL = 0.5, 1.0
+_TEMPERATURE, _EVEN_PULL = 0.5, 3.0
+# A model that flags rows like P has a noisier held-out risk, and would more often win by luck. So
+# a mixture is judged by its risk plus this many standard errors.
+_CAUTION = 2.0
 # A smaller weight is not worth the time that the model takes to predict.
 _LEAST_WEIGHT = 0.01
 
@@ -78,7 +81,7 @@ def stacking_weights(members: Sequence[Scored]) -> Array:
     held_outs, count = [member.held_out for member in members], len(members)
 
     def objective(weights: Array) -> float:
-        risk = _weighted_sum(held_outs, weights).ranking_risk()
+        risk = _weighted_sum(held_outs, weights).ranking_risk(_CAUTION)
         return risk / held_outs[0].noise + _EVEN_PULL * float(weights @ weights)
 
     found = minimize(

@@ -93,11 +93,14 @@ class HeldOut:
         mean, spread = self.moments()
         return [(v.astype(float) - mean) / (spread or np.inf) for v in self.values]
 
-    def ranking_risk(self) -> float:
+    def ranking_risk(self, caution: float = 0.0) -> float:
         """Return the Brier risk of the values at a fixed spread and the right mean.
 
-        It judges their order more than their scale, and is less noisy than the error.
+        It judges their order more than their scale, and is less noisy than the error. `caution`
+        adds that many standard errors of the negatives' part.
         """
         z = [_COMPARISON_SLOPE * v for v in self.standardised()]
         offset = match_share(z[-1], self.weights[-1], self.priors.b)
-        return self.brier([expit(v + offset) for v in z])
+        h, (a, b) = [expit(v + offset) for v in z], self.priors
+        P, U_tr = ((v - v @ w) ** 2 @ w**2 for v, w in zip(h[:2], self.weights, strict=False))
+        return self.brier(h) + caution * 2 * (1 - b) / (1 - a) * float(np.sqrt(a * a * P + U_tr))

@@ -12,9 +12,12 @@ from apu_sklearn.datasets import make_positive_shift
 
 
 def test_blend_is_near_the_bayes_error_and_shows_its_choice(capsys):
-    task = make_positive_shift((600, 1000, 1000, 10_000), random_state=0)
-    model = AutoAPUClassifier(**PRIORS, cv=3, random_state=0, verbose=1).fit(*sets_of(task))
-    assert error(model, task) < BAYES_ERROR + 0.02
+    errors = []
+    for seed in range(3):
+        task = make_positive_shift((300, 500, 500, 10_000), random_state=seed)
+        model = AutoAPUClassifier(**PRIORS, cv=3, random_state=seed, verbose=1)
+        errors.append(error(model.fit(*sets_of(task)), task))
+    assert np.mean(errors) < BAYES_ERROR + 0.02
     table = pd.DataFrame(model.cv_results_).set_index("method")
     assert table.weight.sum() == pytest.approx(1)
     assert table.weight.min() >= 0
