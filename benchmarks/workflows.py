@@ -23,7 +23,9 @@ def search(task: Any, seed: int) -> list[float]:
     """Search both priors and alpha, and compare with the default model given the true priors."""
     priors, truth = [0.1, 0.3, 0.5, 0.7, 0.9], priors_of(task)
     grid = {"clf__prior_tr": priors, "clf__prior_te": priors, "clf__alpha": [1e-3, 1e-4, 1e-5]}
-    pipe = Pipeline([("scale", MaxAbsScaler()), ("clf", PURRClassifier(random_state=seed))])
+    # Each search takes 375 fits, so its model is smaller than the default.
+    small = PURRClassifier(n_components=200, cv=3, random_state=seed)
+    pipe = Pipeline([("scale", MaxAbsScaler()), ("clf", small)])
     models = [
         PURRClassifier(**truth, random_state=seed),
         GridSearchCV(pipe, grid, scoring_priors=tuple(truth.values()), n_jobs=2),
