@@ -61,6 +61,7 @@ def refine(held_out: HeldOut, slope: float, offset: float) -> tuple[float, float
     Under the right slope, U_te weighted by ``1 − h`` is distributed like the source's negatives.
     The gap between their means of the Brier risk's own test function has a variance that can be
     measured, and which on well-separated classes is far below the bound that `calibrate` uses.
+    This suits the blend. It makes a single model of well-separated classes too timid.
     """
     if len(held_out.values) < 3 or not slope:
         return slope, offset

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ._base import SetsClassifier
-from ._calibration import calibrate, refine
+from ._calibration import calibrate
 from ._call import Call
 from ._data import Sets
 from ._estimates import Priors
@@ -63,7 +63,7 @@ class RiskClassifier(LinearScoreClassifier):
             return 1.0, 0.0
         # A small hold-out knows less about the threshold than the model, which saw every row.
         ratio = sum(sets.sizes) / sum(map(len, fit.held_out.values))
-        return refine(fit.held_out, *calibrate(fit.held_out, trust=min(ratio, 10)))
+        return calibrate(fit.held_out, trust=min(ratio, 10))
 
     def _learner(self, priors: Priors, negativity: Negativity | None = None) -> Learner:
         risk = Risk(self._formula(priors), self.loss, self.correction)
