@@ -10,6 +10,8 @@ from common import load_tasks, mean_over_seeds, parser, print_table, priors_of, 
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
 
 import apu_sklearn as apu
 
@@ -62,13 +64,14 @@ def fit_ours(name: str, task: Any, priors: str, seed: int) -> Callable[[Any], np
 
 
 def fit_pulearn(task: Any, seed: int) -> Callable[[Any], np.ndarray]:
-    """Fit Elkan and Noto's method with a random forest, on 100 SVD components for text."""
+    """Fit Elkan and Noto's method with a random forest, on normalised SVD components for text."""
     from pulearn import ElkanotoPuClassifier
 
     X, sets = apu.stack(task.P, task.U_tr)
-    reduce = (
-        TruncatedSVD(100, random_state=seed).fit(X).transform if sparse.issparse(X) else np.asarray
-    )
+    reduce = np.asarray
+    if sparse.issparse(X):
+        topics = make_pipeline(TruncatedSVD(100, random_state=seed), Normalizer())
+        reduce = topics.fit(apu.stack(*sets_of(task))[0]).transform
     model = ElkanotoPuClassifier(RandomForestClassifier(random_state=seed), random_state=seed)
     model.fit(reduce(X), (sets == "P").astype(int))
     return lambda X: model.predict_proba(reduce(X))[:, 1].clip(0, 1)
