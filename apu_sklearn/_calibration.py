@@ -5,7 +5,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from ._estimates import HeldOut, match_share
+from ._estimates import HeldOut, match_share, variance_of_mean
 from ._typing import Array
 
 # The slope on standardised scores is drawn towards e, which is typical, with a force that grows
@@ -63,7 +63,7 @@ def refine(held_out: HeldOut, slope: float, offset: float) -> tuple[float, float
     measured, and which on well-separated classes is far below the bound that `calibrate` uses.
     This suits the blend. It makes a single model of well-separated classes too timid.
     """
-    if len(held_out.values) < 3 or not slope:
+    if not slope:
         return slope, offset
     (a, b), weights, z = held_out.priors, held_out.weights, held_out.standardised()[2]
     logits = (slope * v.astype(float) + offset for v in held_out.values)
@@ -74,8 +74,7 @@ def refine(held_out: HeldOut, slope: float, offset: float) -> tuple[float, float
         share = expit(-u - match_share(u, weights[2], b)) / (1 - b)
         mean = share * U_te @ weights[2]
         terms = (a * (P - mean) / (1 - a), (mean - U_tr) / (1 - a), share * (U_te - mean))
-        pairs = list(zip(terms, weights, strict=True))
-        return sum(t @ w for t, w in pairs), sum((t - t @ w) ** 2 @ w**2 for t, w in pairs)
+        return sum(map(np.dot, terms, weights)), sum(map(variance_of_mean, terms, weights))
 
     spread = held_out.moments()[1]
     variance = gap_and_variance(np.log(slope * spread))[1] + 1e-12

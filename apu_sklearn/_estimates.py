@@ -26,6 +26,11 @@ def match_share(scores: Array, weights: Array, share: float) -> float:
     return float(brentq(lambda offset: weights @ expit(scores + offset) - share, low, high))
 
 
+def variance_of_mean(values: Array, weights: Array) -> float:
+    """Return the sampling variance of ``values @ weights``, for weights that sum to 1."""
+    return float((values - values @ weights) ** 2 @ weights**2)
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """A value for each row of P, U_tr and perhaps U_te, from models that never saw that row.
@@ -102,5 +107,5 @@ class HeldOut:
         z = [_COMPARISON_SLOPE * v for v in self.standardised()]
         offset = match_share(z[-1], self.weights[-1], self.priors.b)
         h, (a, b) = [expit(v + offset) for v in z], self.priors
-        P, U_tr = ((v - v @ w) ** 2 @ w**2 for v, w in zip(h[:2], self.weights, strict=False))
+        P, U_tr = map(variance_of_mean, h[:2], self.weights)
         return self.brier(h) + caution * 2 * (1 - b) / (1 - a) * float(np.sqrt(a * a * P + U_tr))
