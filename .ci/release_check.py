@@ -1,0 +1,216 @@
+"""Check the working tree against a release: its saved models, its parameters and its programs.
+
+    python .ci/release_check.py COMMIT
+
+The release is unpacked with `git archive`, and this script runs once more under it to save things.
+"""
+
+import doctest
+import inspect
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+import apu_sklearn as apu
+
+ROOT = Path(__file__).resolve().parents[1]
+PRIORS = {"prior_tr": 0.5, "prior_te": 0.5}
+QUICK = {"cv": 2, "random_state": 0}
+
+
+def public_objects() -> Iterator[tuple[str, Any]]:
+    """Yield every public class and function, with its dotted name."""
+    for name in apu.__all__:
+        member = getattr(apu, name)
+        if inspect.ismodule(member):
+            yield from ((f"{name}.{inner}", getattr(member, inner)) for inner in member.__all__)
+        else:
+            yield name, member
+
+
+def signatures() -> dict[str, list[tuple[str, str, bool]]]:
+    """Return the name, kind and need of each parameter, for every public callable and method."""
+    found = {}
+    for name, member in public_objects():
+        methods = inspect.getmembers(member, callable) if inspect.isclass(member) else []
+        for label, function in [(name, member), *((f"{name}.{k}", v) for k, v in methods)]:
+            is_ours = (getattr(function, "__module__", None) or "").startswith("apu_sklearn")
+            if is_ours and "._" not in label and not _is_exception(function):
+                parameters = inspect.signature(function).parameters.values()
+                found[label] = [(p.name, p.kind.name, p.default is p.empty) for p in parameters]
+    return found
+
+
+def _is_exception(member: Any) -> bool:
+    return inspect.isclass(member) and issubclass(member, Exception)
+
+
+def models(sets: list[Any]) -> Iterator[tuple[Any, list[Any]]]:
+    """Yield every kind of estimator, with the sets to fit it to."""
+    small = {"n_components": 30, **QUICK}
+    linear = apu.PURRClassifier(**PRIORS, kernel="linear", alpha=1e-3, **QUICK)
+    frames = [pd.DataFrame(X, columns=["a", "b"]) for X in sets]
+    noise = sparse.random(len(sets[0]), 900, density=0.01, random_state=0)
+    words = [sparse.hstack([X, noise], format="csr") for X in sets]
+    weighter = apu.SurrogateNegativeWeighter(prior_tr=0.5, **QUICK)
+    frozen = FrozenEstimator(clone(weighter).fit(*sets))
+    pipe = apu.pipeline.make_pipeline(StandardScaler(), clone(linear))
+    grid = {"purrclassifier__prior_te": [0.4, 0.5]}
+    three = [
+        linear,
+        apu.PURRClassifier(kernel="rbf", **small),
+        apu.PU2wUUClassifier(**PRIORS, **small),
+        apu.PU2aPNUClassifier(**PRIORS, weighter=frozen, **small),
+        apu.PUcClassifier(prior_tr=0.5, **small),
+        apu.PlugInClassifier(**PRIORS, **QUICK),
+        apu.PlugInClassifier(LogisticRegression(), calibration=None, **PRIORS, **QUICK),
+        pipe,
+        apu.model_selection.GridSearchCV(pipe, grid, cv=2),
+        apu.model_selection.RandomizedSearchCV(
+            pipe, grid, n_iter=2, scoring=["f1", "roc_auc"], refit="f1", **QUICK
+        ),
+    ]
+    two = [
+        apu.PUClassifier(prior=0.5, **small),
+        apu.PUSBClassifier(prior=0.5, **small),
+        weighter,
+        apu.SurrogateNegativeWeighter(LogisticRegression(), method="top_k", **QUICK),
+    ]
+    yield from ((model, sets) for model in three)
+    yield from ((model, sets[:2]) for model in two)
+    for tables in (sets, frames, words):
+        yield apu.AutoAPUClassifier(**QUICK), tables
+        yield apu.PURRClassifier(**PRIORS, **small), tables
+
+
+def outputs(model: Any, X: Any) -> np.ndarray:
+    """Return what a model says of the rows."""
+    return model.predict_proba(X) if hasattr(model, "predict_proba") else model.transform(X)
+
+
+def plain(result: Any) -> Any:
+    """Return a result object as nested dicts."""
+    if not is_dataclass(result):
+        return result
+    return {field.name: plain(getattr(result, field.name)) for field in fields(result)}
+
+
+def save(folder: Path) -> None:
+    """Under the release: write what later versions must still read."""
+    task = apu.datasets.make_positive_shift(120, source_centers=[[2, 5]], random_state=0)
+    sets = [task.P, task.U_tr, task.U_te]
+    fitted = [(model.fit(*tables), tables) for model, tables in models(sets)]
+    first, scorer = fitted[0][0], apu.metrics.make_apu_scorer("f1", **PRIORS)
+    results = [
+        apu.metrics.evaluate(first, *sets, **PRIORS),
+        apu.priors.estimate_priors(*sets, random_state=0),
+        apu.diagnostics.check_assumptions(*sets, **PRIORS, random_state=0),
+    ]
+    saved = {
+        "models": [
+            (model, tables, outputs(model, tables[-1]), list(model.get_params()), list(vars(model)))
+            for model, tables in fitted
+        ],
+        "scorer": (scorer, first, sets, scorer(first, *sets)),
+        "results": [(result, plain(result)) for result in results],
+        "signatures": signatures(),
+        "examples": {
+            name: "".join(e.source for e in doctest.DocTestParser().get_examples(member.__doc__))
+            for name, member in public_objects()
+        },
+    }
+    (folder / "saved.pickle").write_bytes(pickle.dumps(saved))
+    joblib.dump(saved, folder / "saved.joblib")
+
+
+def check_saved(saved: dict[str, Any], refit: bool) -> None:
+    """Under the working tree: use everything that the release saved."""
+    for model, tables, expected, parameters, attributes in saved["models"]:
+        assert isinstance(model, BaseEstimator)
+        name = repr(model)
+        np.testing.assert_allclose(outputs(model, tables[-1]), expected, atol=1e-5, err_msg=name)
+        assert set(parameters) <= set(model.get_params()), name
+        if hasattr(model, "score"):
+            assert np.isfinite(model.score(*tables)), name
+        for other in (clone(model), model) if refit else ():
+            assert outputs(other.fit(*tables), tables[-1]).shape == expected.shape, name
+            lost = {key for key in attributes if key[0] != "_"} - set(dir(other))
+            # A refit may choose a kernel where the release chose a linear model.
+            assert lost <= {"coef_", "intercept_"}, f"{name} no longer sets {lost}"
+    scorer, model, sets, expected = saved["scorer"]
+    assert np.isclose(scorer(model, *sets), expected), repr(scorer)
+    for result, values in saved["results"]:
+        assert str(result) and repr(result)
+        assert values.items() <= plain(result).items(), result
+
+
+def check_signatures(released: dict[str, list[tuple[str, str, bool]]]) -> None:
+    """Require that every call which the release took is still taken."""
+    current = signatures()
+    for label, old in released.items():
+        assert label in current, f"{label} is gone"
+        new = {name: (kind, needed) for name, kind, needed in current[label]}
+        for name, kind, needed in old:
+            assert name in new and new[name][0] == kind, f"{label} lost its parameter {name}"
+            assert needed or not new[name][1], f"{label} now requires {name}"
+        ordered = [name for name, kind, _ in old if kind == "POSITIONAL_OR_KEYWORD"]
+        assert list(new)[: len(ordered)] == ordered, f"{label} reordered its parameters"
+        for name in set(new) - {name for name, _, _ in old}:
+            kind, needed = new[name]
+            assert kind.startswith("VAR") or not needed, f"{label} now requires {name}"
+
+
+def run_programs(release: Path, examples: dict[str, str]) -> None:
+    """Run the release's quickstart, its pages' code and its docstring examples."""
+    programs = {"quickstart": (release / "examples/quickstart.py").read_text("utf-8"), **examples}
+    for page in [release / "README.md", *release.glob("docs/*.md")]:
+        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+        programs[page.name] = "\n".join(blocks)
+    for name, code in programs.items():
+        exec(compile(code, name, "exec"), {"__name__": "__main__", "print": lambda *_: None})
+
+
+def check(commit: str) -> None:
+    """Unpack a release, have it save its models, and hold the working tree to them."""
+    assert Path(apu.__file__).is_relative_to(ROOT), "install this checkout with pip install -e"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        subprocess.run(["git", "archive", "-o", folder / "tar", commit], cwd=ROOT, check=True)
+        subprocess.run(["tar", "-xf", "tar"], cwd=folder, check=True)
+        under_release = {**os.environ, "PYTHONPATH": name}
+        subprocess.run([sys.executable, __file__, "--save", name], env=under_release, check=True)
+        saved = pickle.loads((folder / "saved.pickle").read_bytes())
+        check_signatures(saved["signatures"])
+        check_saved(saved, refit=True)
+        check_saved(joblib.load(folder / "saved.joblib"), refit=False)
+        os.chdir(folder)
+        run_programs(folder, saved["examples"])
+    print(f"The models, parameters and programs of {commit} still work.")
+
+
+if __name__ == "__main__":
+    # A new warning breaks no promise.
+    warnings.simplefilter("ignore")
+    os.environ["MPLBACKEND"] = "agg"
+    if sys.argv[1] == "--save":
+        assert Path(apu.__file__).is_relative_to(sys.argv[2]), "the release was not imported"
+        save(Path(sys.argv[2]))
+    else:
+        check(sys.argv[1])
