@@ -4,17 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from . import _formulas
-from ._call import Call
-from ._data import Sets
-from ._docs import document
-from ._estimates import Priors
-from ._learning import Negativity
-from ._params import is_auto
+from ._base.risk_classifier import RiskClassifier
+from ._estimates.held_out import Priors
+from ._learning.risk_fit import NegativeWeights
 from ._pu import PUClassifier
-from ._risk_base import RiskClassifier
-from ._typing import Array
+from ._sets.arguments import FitInput
+from ._sets.sets import Sets
+from ._utils.checks import is_auto
+from ._utils.docstrings import document
+from ._utils.typing import Array
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
+from .risks import _formulas
 
 # Step 1 only ranks the source, and should not take as long as step 2.
 _STEP_ONE_LANDMARKS = 500
@@ -100,7 +100,7 @@ class _TwoStepClassifier(RiskClassifier):
     _default_method: ClassVar[str]
     weighter: Any
 
-    def _negativity(self, call: Call, sets: Sets) -> Negativity:
+    def _negative_weights(self, inputs: FitInput, sets: Sets) -> NegativeWeights:
         weighter = self.weighter
         if weighter is None:
             model = PUClassifier(
@@ -112,8 +112,10 @@ class _TwoStepClassifier(RiskClassifier):
                 else self.n_components,
             )
             weighter = SurrogateNegativeWeighter(model, method=self._default_method, cv=self.cv)
-        self.weighter_, negativity = fit_weighter(weighter, call, sets, self.prior_tr_, self.n_jobs)
-        return negativity
+        self.weighter_, negative_weights = fit_weighter(
+            weighter, inputs, sets, self.prior_tr_, self.n_jobs
+        )
+        return negative_weights
 
 
 @document
@@ -285,3 +287,6 @@ class PU2aPNUClassifier(_TwoStepClassifier):
 
     def _formula(self, priors: Priors) -> Callable[..., Array]:
         return partial(_formulas.apnu, b=priors.b, rho=self.rho)
+
+    def _own_remedy(self) -> str:
+        return " If the target's positives are unlike P, raise rho." if self.rho < 1 else ""

@@ -1,77 +1,33 @@
 """A blend of all the methods, weighed on held-out risk."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from . import _formulas
-from ._base import SetsClassifier
-from ._blending import Scored, average_near_best, mix, stacking_weights
-from ._calibration import calibrate, refine
-from ._call import Call
-from ._columns import fit_topics, fit_units
-from ._data import Sets, read
-from ._docs import document
-from ._estimates import Priors
-from ._models import Blend, FeatureMap
-from ._plug_in import cross_fit_target, default_forest
-from ._solver import Solver
-from ._spaces import PILOT_ROWS, Menu, Space
-from ._tuning import Candidate, Trial, best_of, explore, masked_weights, training_masks
-from ._typing import Array
+from ._base.estimator import SetsClassifier
+from ._estimates.calibration import calibrate, refine
+from ._estimates.held_out import HeldOut
+from ._learning.blending import mix, stacking_weights
+from ._learning.learner import Learner, Member
+from ._learning.members import RiskLearner, TreeLearner
+from ._sets.arguments import FitInput
+from ._sets.folds import TUNING_ROWS, Folds
+from ._sets.sets import Sets
+from ._utils.docstrings import document
+from ._utils.typing import Array
 from ._weighter import own_step_one
 
-# One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
-_RHOS = (0.15, 0.8)
-# The folds' forests are averaged, so each can be small.
-_TREES = 40
-# Trees split one column at a time, so on wider data they get the leading singular vectors.
-_TREE_WIDTH, _TREE_COMPONENTS = 400, 50
 
-
-class _Member(NamedTuple):
-    name: str
-    scored: Scored
-    best: Candidate | None = None
-
-
-def _trials(
-    priors: Priors,
-    masks: list[Array],
-    plain: list[Array],
-    two_step: list[Array],
-    doubtful: list[Array],
-) -> dict[str, Trial]:
-    a, b = priors
-    methods = {
-        "PURR": (partial(_formulas.purr, a=a, b=b), plain),
-        "wUU": (partial(_formulas.wuu, b=b), two_step),
-        **{f"aPNU(rho={r})": (partial(_formulas.apnu, b=b, rho=r), two_step) for r in _RHOS},
-    }
-    return {
-        name: Trial(
-            Solver(_formulas.Risk(formula, "sigmoid", "abs")),
-            priors,
-            masks,
-            weights,
-            region=doubtful,
-        )
-        for name, (formula, weights) in methods.items()
-    }
-
-
-def _table(members: list[_Member], weights: Array) -> dict[str, Array]:
-    held_outs = [member.scored.held_out for member in members]
-    best = [member.best for member in members]
+def _table(members: list[Member], weights: Array) -> dict[str, Array]:
+    held_outs = [member.held_out for member in members]
     errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
     return {
-        "method": np.array([member.name for member in members]),
+        "method": np.array([member.method for member in members]),
         "weight": weights,
         "held_out_risk": np.array([h.ranking_risk() for h in held_outs]),
         "estimated_error": np.clip(errors, 0, 1),
-        "best_model": np.array([str(c.space) if c else "extra trees" for c in best]),
-        "best_alpha": np.array([c.alpha if c else np.nan for c in best]),
+        "best_model": np.array([member.description for member in members]),
+        "best_alpha": np.array([member.alpha for member in members]),
     }
 
 
@@ -132,20 +88,20 @@ class AutoAPUClassifier(SetsClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, call: Call, sets: Sets) -> None:
-        priors = self._fit_priors(call, sets)
-        sets = sets.sample(PILOT_ROWS)
+    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+        priors = self._fit_priors(inputs, sets)
+        sets = sets.sample(TUNING_ROWS).as_whole()
         step_one = own_step_one(None, sets.source, priors.a, "top_k", self.cv, self.n_jobs)
-        masks, doubtful = training_masks(sets, self.cv), step_one.doubtful_rows()
-        two_step = masked_weights(sets, masks, step_one.negativity(None, masks))
-
-        trials = _trials(priors, masks, masked_weights(sets, masks), two_step, doubtful)
-        members = self._minimise(sets, trials)
-        trees = self._grow_trees(sets, priors, masks, two_step)
-        trees = Scored(trees.terms, trees.held_out.within(doubtful))
-        members.append(_Member("PlugIn", trees.standardised()))
-        weights = stacking_weights([member.scored for member in members])
-        blend = mix([member.scored for member in members], weights)
+        folds = Folds.split(sets, self.cv)
+        negative_weights = step_one.negative_weights(folds)
+        blank = HeldOut.blank(sets, priors).within(step_one.doubtful_rows())
+        learners: list[Learner] = [
+            RiskLearner(priors, self.n_jobs, self._reporter()),
+            TreeLearner(self.n_jobs),
+        ]
+        members = [m for learner in learners for m in learner.learn(folds, negative_weights, blank)]
+        weights = stacking_weights(members)
+        blend = mix(members, weights)
         slope, offset = refine(blend.held_out, *calibrate(blend.held_out, trust=0))
         self._score_ = blend.rescaled(slope).model(offset)
         self.cv_results_ = _table(members, weights)
@@ -155,45 +111,3 @@ class AutoAPUClassifier(SetsClassifier):
                     f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
                 )
         self._warn_if_useless(sets, blend.held_out.rescaled(slope, offset))
-
-    def _minimise(self, sets: Sets, trials: dict[str, Trial]) -> list[_Member]:
-        """Cross-validate every risk, building each space's features once."""
-
-        def attempt(space: Space) -> tuple[float, list[tuple[str, Candidate, Scored]]]:
-            design = space.design(sets)
-            found = [
-                (name, c, Scored([(1.0, design.model(c.folds.x.mean(axis=0)))], c.held_out))
-                for name, trial in trials.items()
-                for c in trial.run(space, design)
-            ]
-            risk = min(c.risk for _, c, _ in found)
-            if report := self._reporter():
-                report(f"{space}: best held-out risk {risk:.4f}")
-            return risk, found
-
-        found = [row for _, rows in explore(Menu.build(sets), attempt, self.n_jobs) for row in rows]
-        members = []
-        for name in trials:
-            _, candidates, scored = zip(*(row for row in found if row[0] == name), strict=True)
-            average = average_near_best(scored, np.array([c.risk for c in candidates]))
-            members.append(_Member(name, average, best_of(candidates)))
-        return members
-
-    def _grow_trees(
-        self, sets: Sets, priors: Priors, masks: list[Array], weights: list[Array]
-    ) -> Scored:
-        embedding, _ = fit_units(sets)
-        if len(embedding.columns) > _TREE_WIDTH:
-            embedding = fit_topics(sets, embedding, _TREE_COMPONENTS)
-        rows = [embedding.transform(read(X, slice(0, X.shape[0]), sets.dtype)) for X in sets.X]
-        forests, held_out = cross_fit_target(
-            default_forest(_TREES),
-            Sets(rows, sets.weights, sets.seed),
-            priors,
-            masks,
-            weights,
-            self.n_jobs,
-        )
-        shares = np.full(len(forests), 1 / len(forests))
-        average = Blend(tuple(forests), shares, features=FeatureMap(embedding))
-        return Scored([(1.0, average)], held_out)

@@ -3,40 +3,19 @@
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.utils import Tags, get_tags
 
-from ._base import SetsClassifier
-from ._calibration import calibrate
-from ._call import Call
-from ._data import Sets
-from ._docs import document
-from ._estimates import HeldOut, Priors
-from ._foreign import fit_ratio, fit_ratios, held_out_scores
-from ._learning import every_row
-from ._models import Blend, PlugInOdds, Score, TargetShare
-from ._tuning import masked_weights, training_masks
-from ._typing import Array
+from ._base.estimator import SetsClassifier
+from ._estimates.calibration import calibrate
+from ._estimates.held_out import HeldOut
+from ._learning.members import default_forest
+from ._learning.wrapped import cross_fit_target, fit_ratio
+from ._models.fitted import Blend, PlugInOdds, TargetShare
+from ._sets.arguments import FitInput
+from ._sets.folds import Folds
+from ._sets.sets import Sets
+from ._utils.docstrings import document
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
-
-
-def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
-    """Return extra trees whose leaves are too large to memorise the negatives within U_te."""
-    return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
-
-
-def cross_fit_target(
-    estimator: Any,
-    sets: Sets,
-    priors: Priors,
-    masks: list[Array],
-    weights: list[Array],
-    n_jobs: int | None,
-) -> tuple[list[Score], HeldOut]:
-    """In each fold, tell U_te from the weighted U_tr. Return the models and held-out scores."""
-    ratios = fit_ratios(estimator, sets.X[:0:-1], weights[:0:-1], sets.seed, n_jobs)
-    models: list[Score] = [TargetShare(ratio) for ratio in ratios]
-    return models, HeldOut(held_out_scores(models, sets, masks), sets.weights, priors)
 
 
 @document
@@ -104,23 +83,25 @@ class PlugInClassifier(SetsClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _foreign(self) -> Any:
+    def _wrapped(self) -> Any:
         return default_forest() if self.estimator is None else self.estimator
 
-    def _fit(self, call: Call, sets: Sets) -> None:
-        priors, estimator, weighter = self._fit_priors(call, sets), self._foreign(), self.weighter
+    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+        priors, estimator, weighter = self._fit_priors(inputs, sets), self._wrapped(), self.weighter
         if weighter is None:
             weighter = SurrogateNegativeWeighter(estimator, method="top_k", cv=self.cv)
-        self.weighter_, negativity = fit_weighter(weighter, call, sets, priors.a, self.n_jobs)
+        self.weighter_, negative_weights = fit_weighter(
+            weighter, inputs, sets, priors.a, self.n_jobs
+        )
 
-        masks = every_row(sets)
-        _, negatives, target = masked_weights(sets, masks, negativity(None, masks))
-        ratio = fit_ratio(estimator, sets.X[:0:-1], [target[0], negatives[0]], sets.seed)
+        folds = Folds.whole(sets)
+        weights = folds.weights(negative_weights(folds)).map(np.ravel).pick("U_te", "U_tr")
+        ratio = fit_ratio(estimator, sets.X.pick("U_te", "U_tr"), weights, sets.seed)
         self.estimator_, self._score_, held_out = ratio.estimator, PlugInOdds(ratio, priors.b), None
         if self.calibration is not None:
-            masks = training_masks(sets, self.cv)
-            weights = masked_weights(sets, masks, negativity(None, masks))
-            _, held_out = cross_fit_target(estimator, sets, priors, masks, weights, self.n_jobs)
+            folds = Folds.split(sets, self.cv)
+            _, scores = cross_fit_target(estimator, folds, negative_weights(folds), self.n_jobs)
+            held_out = HeldOut(scores, sets, priors)
             # The share at which the formula's posterior is one half.
             even = (1 - priors.b) / (1.5 - priors.b)
             slope, offset = calibrate(held_out.rescaled(1, -even))
@@ -130,6 +111,6 @@ class PlugInClassifier(SetsClassifier):
         self._warn_if_useless(sets, held_out)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self._foreign()).input_tags
+        tags, inner = super().__sklearn_tags__(), get_tags(self._wrapped()).input_tags
         tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
         return tags

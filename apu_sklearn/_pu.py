@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from . import _formulas
-from ._calibration import calibrate
-from ._call import Call
-from ._data import Sets
-from ._docs import document
-from ._estimates import Priors
-from ._learning import Fit
-from ._risk_base import RiskClassifier
-from ._typing import Array
+from ._base.risk_classifier import RiskClassifier
+from ._estimates.calibration import calibrate
+from ._estimates.held_out import Priors
+from ._learning.risk_fit import Fit
+from ._sets.arguments import FitInput
+from ._sets.sets import Sets
+from ._utils.docstrings import document
+from ._utils.typing import Array
+from .risks import _formulas
 
 
 class _TwoSetClassifier(RiskClassifier):
     _n_sets = 2
     prior: Any
 
-    def _fit_priors(self, call: Call, sets: Sets) -> Priors:
-        self.prior_ = self._resolve_priors(call, sets, self.prior, self.prior).a
+    def _fit_priors(self, inputs: FitInput, sets: Sets) -> Priors:
+        self.prior_ = self._resolve_priors(inputs, sets, self.prior, self.prior).a
         return self._fitted_priors()
 
     def _fitted_priors(self) -> Priors:
@@ -178,9 +178,9 @@ class PUSBClassifier(_TwoSetClassifier):
         self.verbose = verbose
 
     def _link(self, fit: Fit, sets: Sets) -> tuple[float, float]:
-        scores = fit.model(sets.X[1])
+        scores = fit.model(sets.U_tr.X)
         order = np.argsort(scores)
-        w = sets.weights[1][order]
+        w = sets.U_tr.weights[order]
         threshold = float(np.interp(1 - self.prior_, np.cumsum(w) - w / 2, scores[order]))
         if self.calibration is None or fit.held_out is None:
             return 1.0, -threshold

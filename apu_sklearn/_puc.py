@@ -9,18 +9,20 @@ from scipy.optimize import minimize_scalar
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
-from ._call import Call
-from ._data import Sets
-from ._density_ratio import fit_relative_ratios
-from ._design import Design, HeldDesign
-from ._docs import document
-from ._estimates import HeldOut, Priors
-from ._models import LinearScore
-from ._params import is_auto
-from ._risk_base import LinearScoreClassifier
-from ._spaces import PILOT_ROWS, Menu, Space, check_landmark_memory
-from ._tuning import masked_weights, out_of_fold, training_masks
-from ._typing import Array
+from ._base.risk_classifier import LinearScoreClassifier
+from ._estimates.held_out import HeldOut, Priors
+from ._learning.rulsif import fit_relative_ratios
+from ._models.design import Design, HeldDesign
+from ._models.feature_grid import FeatureCandidate, FeatureGrid
+from ._models.fitted import LinearScore
+from ._models.landmarks import check_landmark_memory
+from ._sets.arguments import FitInput
+from ._sets.folds import TUNING_ROWS, Folds
+from ._sets.named import Named
+from ._sets.sets import Sets
+from ._utils.checks import is_auto
+from ._utils.docstrings import document
+from ._utils.typing import Array
 
 _ETAS = (0.1, 0.5, 0.9)
 _ALPHAS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -33,17 +35,17 @@ _KERNEL_HANDICAP = 1.5
 _LANDMARKS = 300
 
 
-def _solve(design: Design, weights: Sequence[Array], a: float, alphas: Sequence[float]) -> Array:
+def _solve(design: Design, weights: Named[Array], a: float, alphas: Sequence[float]) -> Array:
     """Minimise the squared-loss uPU risk ``U[(1 + g)²/4] − a·P[g]`` plus each penalty.
 
     The minimiser solves a linear system: directly if the features are at hand, else by conjugate
     gradients.
     """
     P, U = (w[None].astype(design.sets.dtype) for w in weights)
-    goal = (a * design.weighted_sum(0, P) - design.weighted_sum(1, U) / 2)[0].astype(float)
+    goal = (a * design.weighted_sum("P", P) - design.weighted_sum("U_tr", U) / 2)[0].astype(float)
     penalised = np.append(np.ones(len(goal) - 1), 0)
     if isinstance(design, HeldDesign):
-        Z = np.column_stack([design.Z[1], np.ones(U.shape[1], U.dtype)]) * np.sqrt(U.T / 2)
+        Z = np.column_stack([design.Z.U_tr, np.ones(U.shape[1], U.dtype)]) * np.sqrt(U.T / 2)
         H = (Z.T @ Z).astype(float)
         # The ridge of 1e-7 covers float32 rounding in H, and an alpha of 0.
         systems = (H + np.diag(alpha * penalised + 1e-7) for alpha in alphas)
@@ -51,8 +53,8 @@ def _solve(design: Design, weights: Sequence[Array], a: float, alphas: Sequence[
 
     def solve(alpha: float) -> Array:
         def times(x: Array) -> Array:
-            scores = design.scores(1, x[None].astype(U.dtype))
-            return design.weighted_sum(1, U * scores / 2)[0] + (alpha * penalised + 1e-7) * x
+            scores = design.scores("U_tr", x[None].astype(U.dtype))
+            return design.weighted_sum("U_tr", U * scores / 2)[0] + (alpha * penalised + 1e-7) * x
 
         diagonal = np.append(design.basis.variances, 1) / 2 + alpha * penalised + 1e-7
         shape = (len(goal), len(goal))
@@ -65,23 +67,21 @@ def _solve(design: Design, weights: Sequence[Array], a: float, alphas: Sequence[
 
 def _importance(ratio: LinearScore, source: Sets) -> Sets:
     """Return P and U_tr weighted by the ratio, on a scale at which U_tr's weights sum to 1."""
-    weights = [
-        w * np.maximum(ratio(X), 1e-6) for X, w in zip(source.X, source.weights, strict=True)
-    ]
-    return Sets(source.X, [w / weights[1].sum() for w in weights], source.seed)
+    weights = source.map(lambda sample: sample.weights * np.maximum(ratio(sample.X), 1e-6))
+    return source.with_weights(weights.map(lambda w: w / weights.U_tr.sum()))
 
 
-def _brier(h: Sequence[Array], weights: Sequence[Array], a: float) -> float:
-    return float(h[1] ** 2 @ weights[1] + a * (1 - 2 * h[0]) @ weights[0])
+def _brier(h: Named[Array], weights: Named[Array], a: float) -> float:
+    return float(h.U_tr**2 @ weights.U_tr + a * (1 - 2 * h.P) @ weights.P)
 
 
 class _Choice(NamedTuple):
     risk: float
-    space: Space
+    space: FeatureCandidate
     design: Design
     eta: float
     alpha: float
-    scores: list[Array]
+    scores: Named[Array]
 
 
 @document
@@ -145,55 +145,59 @@ class PUcClassifier(LinearScoreClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, call: Call, sets: Sets) -> None:
+    def _fit(self, inputs: FitInput, sets: Sets) -> None:
         check_landmark_memory(sets, self.kernel, self.n_components)
-        source, pilot = sets.source, sets.sample(PILOT_ROWS)
-        self.prior_tr_ = a = self._resolve_priors(call, source, self.prior_tr, self.prior_tr).a
+        source, tuning_sample = sets.source, sets.sample(TUNING_ROWS)
+        self.prior_tr_ = a = self._resolve_priors(inputs, source, self.prior_tr, self.prior_tr).a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
-        *fitted, judging = fit_relative_ratios(pilot, (*etas, _JUDGING_ETA), self.cv)
+        *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
-        judge = _importance(judging, pilot.source).weights
+        judge = _importance(judging, tuning_sample.source).weights
         best = self._choose(sets, ratios, judge)
 
         design = best.design
-        if pilot is not sets:
+        if tuning_sample.is_subsample:
             design = Design(source, design.features, design.basis)
         x = _solve(design, self._weights(ratios, best.eta, source), a, [best.alpha])[0]
         # The squared loss makes g an estimate of 2·Pr[y=1 | x] − 1, not of the log-odds.
         slope = minimize_scalar(
-            lambda s: _brier([expit(s * g) for g in best.scores], judge, a), bounds=(0.5, 8)
+            lambda s: _brier(best.scores.map(lambda g: expit(s * g)), judge, a), bounds=(0.5, 8)
         ).x
         self._keep(design.model(x).rescaled(float(slope), 0.0), best.space, best.alpha)
         self.eta_ = best.eta
-        implied = expit(self._score_(pilot.X[2])) @ pilot.weights[2]
+        implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
         self._warn_if_useless(sets)
 
     @staticmethod
-    def _weights(ratios: dict[float, LinearScore], eta: float, source: Sets) -> list[Array]:
+    def _weights(ratios: dict[float, LinearScore], eta: float, source: Sets) -> Named[Array]:
         return source.weights if eta == 1 else _importance(ratios[eta], source).weights
 
-    def _choose(self, sets: Sets, ratios: dict[float, LinearScore], judge: list[Array]) -> _Choice:
+    def _choose(self, sets: Sets, ratios: dict[float, LinearScore], judge: Named[Array]) -> _Choice:
         n_components = _LANDMARKS if is_auto(self.n_components) else self.n_components
-        menu = Menu.build(sets, self.kernel, self.gamma, n_components)
-        source, a = menu.pilot.source, self.prior_tr_
-        noise = HeldOut([], judge, Priors(a, a)).noise
+        grid = FeatureGrid.build(sets, self.kernel, self.gamma, n_components)
+        source, a = sets.sample(TUNING_ROWS).source, self.prior_tr_
+        noise = HeldOut.blank(source.with_weights(judge), Priors(a, a)).noise
         alphas = _ALPHAS if is_auto(self.alpha) else (float(self.alpha),)
-        masks = training_masks(source, self.cv)
+        folds = Folds.split(source, self.cv)
         importance = {eta: self._weights(ratios, eta, source) for eta in ratios}
 
-        def attempt(space: Space) -> _Choice:
-            design, choices = space.design(menu.pilot), []
+        def attempt(space: FeatureCandidate) -> _Choice:
+            design, choices = space.design(grid.tuning_sample), []
             is_kernel = space.features.landmarks is not None
             handicap = space.handicap + is_kernel * _KERNEL_HANDICAP * noise
             for eta, weights in importance.items():
-                shares = masked_weights(Sets(source.X, weights, source.seed), masks)
-                folds = zip(shares[0] * weights[0].sum(), shares[1], strict=True)
-                x = np.stack([_solve(design, fold, a, alphas) for fold in folds], axis=1)
+                shares = Folds(source.with_weights(weights), folds.masks).weights()
+                by_fold = zip(shares.P * weights.P.sum(), shares.U_tr, strict=True)
+                x = np.stack(
+                    [_solve(design, Named(P=p, U_tr=u), a, alphas) for p, u in by_fold], axis=1
+                )
                 for alpha, points in zip(alphas, x, strict=True):
-                    g = [out_of_fold(design.scores(s, points), m) for s, m in enumerate(masks)]
-                    risk = _brier([np.clip((1 + v) / 2, 0, 1) for v in g], judge, a) + handicap
+                    g = Named(
+                        **{k: folds.out_of_fold(k, design.scores(k, points)) for k in source.names}
+                    )
+                    risk = _brier(g.map(lambda v: np.clip((1 + v) / 2, 0, 1)), judge, a) + handicap
                     choices.append(_Choice(risk, space, design, eta, alpha, g))
             return min(choices, key=lambda choice: choice.risk)
 
-        return min(map(attempt, menu.usual), key=lambda choice: choice.risk)
+        return min(map(attempt, grid.usual), key=lambda choice: choice.risk)

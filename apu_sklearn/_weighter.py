@@ -9,20 +9,20 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import ClassifierTags, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import SetsEstimator
-from ._call import Call
-from ._data import Sets
-from ._docs import document
-from ._estimates import Priors
-from ._learning import Negativity
-from ._param_rules import check_params
-from ._params import draw_seed, is_auto
+from ._base.constraints import check_params
+from ._base.estimator import SetsEstimator
+from ._estimates.held_out import Priors
+from ._learning.risk_fit import NegativeWeights
+from ._learning.step_one import OwnStepOne, StepOne, WrappedStepOne
+from ._learning.tuning import FEW_ALPHAS
 from ._pu import PUClassifier
-from ._sets import as_stacked
-from ._step_one import ForeignStepOne, OwnStepOne, StepOne
-from ._tables import take
-from ._tuning import FEW_ALPHAS
-from ._typing import Array, Table
+from ._sets.arguments import FitInput
+from ._sets.sets import Sets
+from ._sets.stacking import as_stacked
+from ._sets.tables import take
+from ._utils.checks import draw_seed, is_auto
+from ._utils.docstrings import document
+from ._utils.typing import Array, Table
 
 
 def own_step_one(
@@ -94,32 +94,32 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         self.cv = cv
         self.random_state = random_state
 
-    def _foreign(self) -> Any:
+    def _wrapped(self) -> Any:
         return None if isinstance(self.estimator, PUClassifier) else self.estimator
 
-    def _fit(self, call: Call, sets: Sets) -> None:
-        self._fit_step(call, sets)
+    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+        self._fit_step(inputs, sets)
 
-    def _fit_step(self, call: Call, sets: Sets, n_jobs: int | None = None) -> StepOne:
+    def _fit_step(self, inputs: FitInput, sets: Sets, n_jobs: int | None = None) -> StepOne:
         """Fit, and return the means to fit again inside folds."""
         step: StepOne
         stated = self.prior_tr
         if is_auto(stated) and isinstance(self.estimator, PUClassifier):
             stated = self.estimator.prior
-        self.prior_tr_ = a = self._resolve_priors(call, sets, stated, stated).a
-        if self._foreign() is None:
+        self.prior_tr_ = a = self._resolve_priors(inputs, sets, stated, stated).a
+        if self._wrapped() is None:
             step = own_step_one(self.estimator, sets, a, self.method, self.cv, n_jobs)
         else:
-            step = ForeignStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
+            step = WrappedStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
         self._score_, self._rule_ = step.score, step.rule
 
         # Rows of zero weight took no part in the fit, so the final model has not seen them.
-        used = call.weights[1] > 0
+        used = inputs.weights.U_tr > 0
         self.weights_ = np.empty(len(used))
         self.weights_[used] = step.weights
         if not used.all():
             self.weights_[~used] = step.rule(
-                step.score(take(call.tables[1], np.flatnonzero(~used)))
+                step.score(take(inputs.tables.U_tr, np.flatnonzero(~used)))
             )
         return step
 
@@ -197,7 +197,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         tags = super().__sklearn_tags__()
         # This tells scikit-learn's checks that y may hold two labels and no more.
         tags.classifier_tags = ClassifierTags(multi_class=False)
-        if self._foreign() is None:
+        if self._wrapped() is None:
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         else:
             inner = get_tags(self.estimator).input_tags
@@ -206,8 +206,8 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
 
 def fit_weighter(
-    weighter: Any, call: Call, sets: Sets, prior_tr: float, n_jobs: int | None
-) -> tuple[Any, Negativity]:
+    weighter: Any, inputs: FitInput, sets: Sets, prior_tr: float, n_jobs: int | None
+) -> tuple[Any, NegativeWeights]:
     """Run step 1 for a classifier. Return the fitted weighter, and its weights for any folds."""
     inner = weighter.estimator if isinstance(weighter, FrozenEstimator) else weighter
     if not isinstance(inner, SurrogateNegativeWeighter):
@@ -216,14 +216,14 @@ def fit_weighter(
             "classifier for step 1, pass SurrogateNegativeWeighter(estimator=classifier)."
         )
     if inner is not weighter:
-        fixed = inner.sample_weight(call.as_given().sets(sets.seed, 2).X[1])
-        return weighter, lambda rows, masks: fixed if rows is None else fixed[rows[1]]
+        fixed = inner.sample_weight(inputs.as_given().sets(sets.seed, 2).U_tr.X)
+        return weighter, lambda folds: folds.sets.U_tr.part_of(fixed)
 
     check_params(weighter.get_params(deep=False))
     fitted = clone(weighter)
     if is_auto(fitted.prior_tr):
         fitted.prior_tr = prior_tr
     seed = sets.seed if fitted.random_state is None else draw_seed(fitted.random_state)
-    call = call.numeric() if fitted._foreign() is None else call.as_given()
-    fitted._record_columns(call)
-    return fitted, fitted._fit_step(call, call.sets(seed, 2), n_jobs).negativity
+    inputs = inputs.numeric() if fitted._wrapped() is None else inputs.as_given()
+    fitted._record_columns(inputs)
+    return fitted, fitted._fit_step(inputs, inputs.sets(seed, 2), n_jobs).negative_weights

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.utils import Bunch
 
-from ._docs import document
-from ._params import check_count, check_prior, draw_seed
-from ._tables import as_table, n_rows, take
-from ._typing import Array, Table
+from ._sets.tables import as_table, n_rows, take
+from ._utils.checks import check_count, check_prior, draw_seed
+from ._utils.docstrings import document
+from ._utils.typing import Array, Table
 
 __all__ = ["load_digits_shift", "make_positive_shift", "make_shift_task"]
 

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ._call import read_call
-from ._contrast import CONTRAST_ROWS, Contrast, contrast, mixture_share
-from ._data import Sets, join
-from ._docs import document
-from ._estimates import Priors
-from ._params import draw_seed
-from ._prior_estimation import source_share, surrogate_rows, target_contrast, target_share
-from ._rates import Estimate, shares_above
-from ._scoring import stated_priors
-from ._typing import Array, Matrix, Table
+from ._estimates.held_out import Priors
+from ._estimates.predictions import stated_priors
+from ._estimates.rates import Estimate, shares_above
+from ._learning.best_bin import source_share, surrogate_rows, target_contrast, target_share
+from ._learning.contrast import CONTRAST_ROWS, Contrast, contrast, mixture_share
+from ._sets.arguments import read_fit_input
+from ._sets.blocks import join
+from ._sets.named import Named
+from ._sets.sets import Pair, Sample, Sets
+from ._utils.checks import draw_seed
+from ._utils.docstrings import document
+from ._utils.typing import Array, Matrix, Table
 
 __all__ = ["check_assumptions"]
 
@@ -85,14 +87,16 @@ class Diagnosis:
         return "\n".join([f"{verdict} the assumption and the stated priors.", *lines])
 
 
-def _falls_below_zero(scores: list[Array], coefficients: list[float]) -> bool:
+def _falls_below_zero(
+    scores: Named[Array], samples: Named[Sample], coefficients: list[float]
+) -> bool:
     """Tell whether Σ coefficient·(a set's share above a threshold) is clearly negative anywhere.
 
     Under the assumptions that sum is the mass of a distribution, so it cannot be.
     """
-    c, n = np.array(coefficients), np.array([[len(s)] for s in scores])
-    thresholds = np.quantile(np.concatenate(scores), np.linspace(0.02, 0.98, 49))
-    q = shares_above(scores, [np.full(len(s), 1 / len(s)) for s in scores], thresholds)
+    c, n = np.array(coefficients), np.array([[sample.effective_size] for sample in samples])
+    thresholds = np.quantile(np.concatenate(list(scores)), np.linspace(0.02, 0.98, 49))
+    q = np.array(list(shares_above(scores, samples, thresholds)))
     deviation = np.sqrt(c**2 @ ((q * (1 - q) + 1 / n) / n))
     return bool((c @ q < -np.maximum(_EVIDENCE * deviation, _SLACK)).any())
 
@@ -106,11 +110,9 @@ def _all_of_U_tr(found: Contrast, U_tr: Matrix, negatives: Array, their_scores: 
 
 def _positives_shifted(sets: Sets, negatives: Array, priors: Priors) -> bool:
     """Test U_te against what it would be with the source's positives."""
-    (a, b), (P, U_tr, U_te), n = priors, sets.X, sets.sizes[0]
+    (a, b), (P, U_tr, _), n = priors, sets.X, len(sets.P)
     weights = np.r_[np.full(n, b / n), np.full(len(negatives), (1 - b) / len(negatives))]
-    found = contrast(
-        Sets([join([P, U_tr[negatives]]), U_te], [weights, sets.weights[2]], sets.seed)
-    )
+    found = contrast(Pair.of(Sample(join([P, U_tr[negatives]]), weights), sets.U_te, sets.seed))
     unshifted, target = found.scores
     scores = [unshifted[:n], _all_of_U_tr(found, U_tr, negatives, unshifted[n:]), target]
     # b·P + (1−b)·(U_tr − a·P)/(1−a) − U_te has no mass anywhere if nothing has shifted.
@@ -161,25 +163,26 @@ def check_assumptions(
     False
     """
     a, b = priors = stated_priors(prior_tr, prior_te)
-    sets = read_call(P, U_tr, [U_te]).numeric().sets(draw_seed(random_state), 3)
+    sets = read_fit_input(P, U_tr, [U_te]).numeric().sets(draw_seed(random_state), 3)
     sets = sets.sample(CONTRAST_ROWS)
-    source = contrast(sets.source)
+    source = contrast(Pair.of(sets.P, sets.U_tr, sets.seed))
     forward = source_share(source)
-    backward = mixture_share(Contrast([-s for s in source.scores[::-1]], source.weights[::-1], []))
-    feasible = not _falls_below_zero(source.scores, [-a, 1])
+    mirrored = source.scores.pick("second", "first").map(np.negative)
+    backward = mixture_share(Contrast(mirrored, Pair.of(sets.U_tr, sets.P, sets.seed), []))
+    feasible = not _falls_below_zero(source.scores, source.pair, [-a, 1])
 
     negatives = surrogate_rows(source, a)
     target = target_contrast(sets, negatives)
-    scores = [
-        target.score_others(sets.X[0]),
-        _all_of_U_tr(target, sets.X[1], negatives, target.scores[0]),
-        target.scores[1],
-    ]
+    scores = Named(
+        P=target.score_others(sets.P.X),
+        U_tr=_all_of_U_tr(target, sets.U_tr.X, negatives, target.scores.first),
+        U_te=target.scores.second,
+    )
     share = (1 - b) / (1 - a)
     return Diagnosis(
         prior_tr_feasible=feasible,
         # With an impossible prior_tr, the source's negatives are not known.
-        negatives_shifted=feasible and _falls_below_zero(scores, [a * share, -share, 1]),
+        negatives_shifted=feasible and _falls_below_zero(scores, sets, [a * share, -share, 1]),
         positives_shifted=_positives_shifted(sets, negatives, priors),
         swapped=backward.low > max(forward.high, _SWAP_SHARE) and forward.low < _SWAP_SHARE,
         max_prior_tr=forward,

@@ -8,12 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ._docs import document
-from ._params import check_fraction, check_option, check_positive
-from ._rates import Estimate, flagged_shares, rate, rate_deviation, roc_auc, shares_above
-from ._scorer import METRICS, Scorer
-from ._scoring import predicts_positive, probability, ranking, respond, stated_priors
-from ._typing import Table
+from ._estimates.predictions import (
+    predict_on_sets,
+    predicts_positive,
+    probability,
+    ranking,
+    stated_priors,
+)
+from ._estimates.rates import Estimate, flagged_shares, rate, rate_deviation, roc_auc, shares_above
+from ._estimates.scorer import METRICS, Scorer
+from ._utils.checks import check_fraction, check_option, check_positive
+from ._utils.docstrings import document
+from ._utils.typing import Table
 
 __all__ = ["choose_threshold", "evaluate", "make_apu_scorer"]
 
@@ -120,18 +126,20 @@ def evaluate(
     """
     priors, sets = stated_priors(prior_tr, prior_te), (P, U_tr, U_te)
     if threshold is None:
-        flags = respond(predicts_positive, estimator, priors, sets)
+        flags = predict_on_sets(predicts_positive, estimator, priors, sets)
     else:
         check_fraction("threshold", threshold)
-        flags = respond(lambda e, X: probability(e, X) >= threshold, estimator, priors, sets)
-    q, sizes = flagged_shares(flags), [len(v) for v in flags.values]
+        flags = predict_on_sets(
+            lambda e, X: probability(e, X) >= threshold, estimator, priors, sets
+        )
+    q = flagged_shares(flags)
     rates = {
         name: Estimate.of_share(
-            float(rate(name, q, priors)), float(rate_deviation(name, q, sizes, priors))
+            float(rate(name, q, priors)), float(rate_deviation(name, q, flags.samples, priors))
         )
         for name in ("error", "precision", "recall", "f1")
     }
-    auc = roc_auc(respond(ranking, estimator, priors, sets))
+    auc = roc_auc(predict_on_sets(ranking, estimator, priors, sets))
     return Evaluation(**rates, roc_auc=Estimate.of_share(*auc))
 
 
@@ -183,9 +191,9 @@ def choose_threshold(
     if sum(goal is not None for goal in (precision, recall, cost_ratio)) != 1:
         raise ValueError("Give exactly one of precision, recall and cost_ratio.")
     priors = stated_priors(prior_tr, prior_te)
-    found = respond(probability, estimator, priors, (P, U_tr, U_te))
-    thresholds = np.unique(found.values[-1])
-    q = shares_above(found.values, found.weights, thresholds)
+    found = predict_on_sets(probability, estimator, priors, (P, U_tr, U_te))
+    thresholds = np.unique(found.values.target)
+    q = shares_above(found.values, found.samples, thresholds)
     if cost_ratio is not None:
         check_positive("cost_ratio", cost_ratio)
         misses = priors.b * (1 - rate("recall", q, priors))

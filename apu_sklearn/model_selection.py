@@ -9,16 +9,17 @@ from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import SetsClassifier
-from ._call import read_call
-from ._docs import document
-from ._estimates import Priors
-from ._params import check_option, check_prior, draw_seed, is_auto
-from ._scorer import METRICS, Scorer
-from ._scoring import describes_sets, needs_target, stated_priors, unwrap
-from ._sets import as_stacked, holds_set_names
-from ._stacking import TakesSets
-from ._typing import Table
+from ._base.estimator import SetsClassifier
+from ._estimates.held_out import Priors
+from ._estimates.predictions import describes_sets, needs_target, stated_priors, unwrap
+from ._estimates.scorer import METRICS, Scorer
+from ._learning.best_bin import priors_for
+from ._sets.arguments import read_fit_input
+from ._sets.stacking import as_stacked, holds_set_names
+from ._utils.checks import check_option, check_prior, draw_seed, is_auto
+from ._utils.docstrings import document
+from ._utils.typing import Table
+from .pipeline import TakesSets
 
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]
 
@@ -26,7 +27,7 @@ __all__ = ["GridSearchCV", "RandomizedSearchCV"]
 def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int) -> Priors:
     """Return the estimator's stated priors, estimating those it leaves open."""
     steps, last = unwrap(estimator)
-    judge = last if isinstance(last, SetsClassifier) else SetsClassifier()
+    wrapped = last._wrapped() if isinstance(last, SetsClassifier) else None
     a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
     has_target = holds_set_names(y) and bool((np.asarray(y) == "U_te").any())
     b = getattr(last, "prior_te", "auto") if has_target else a
@@ -36,9 +37,9 @@ def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int
         return Priors(float(a), float(b))
     for step in steps:
         X = clone(step).fit_transform(X, y)
-    call = read_call(X, y, (), sample_weight, need_target=False)
-    call = call.numeric() if judge._foreign() is None else call
-    return judge._resolve_priors(call, call.sets(seed, len(call.tables)), a, b)
+    inputs = read_fit_input(X, y, (), sample_weight, need_target=False)
+    inputs = inputs.numeric() if wrapped is None else inputs
+    return priors_for(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped)
 
 
 class _FixedPriorSearch(TakesSets):
@@ -53,7 +54,7 @@ class _FixedPriorSearch(TakesSets):
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         X, y = as_stacked(X, y, U_te)
-        read_call(X, y, (), need_target=needs_target(self.estimator))
+        read_fit_input(X, y, (), need_target=needs_target(self.estimator))
         # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
         seed = draw_seed(getattr(self, "random_state", 0))
         weights = next((v for k, v in params.items() if k.endswith("sample_weight")), None)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ._call import read_call
-from ._docs import document
-from ._params import check_prior, draw_seed
-from ._prior_estimation import estimate
-from ._rates import Estimate
-from ._typing import Table
+from ._estimates.rates import Estimate
+from ._learning.best_bin import estimate
+from ._sets.arguments import read_fit_input
+from ._utils.checks import check_prior, draw_seed
+from ._utils.docstrings import document
+from ._utils.typing import Table
 
 __all__ = ["estimate_priors"]
 
@@ -72,5 +72,5 @@ def estimate_priors(
     """
     check_prior("prior_tr", prior_tr, auto=True)
     check_prior("prior_te", prior_te, auto=True)
-    sets = read_call(P, U_tr, [U_te]).numeric().sets(draw_seed(random_state), 3)
+    sets = read_fit_input(P, U_tr, [U_te]).numeric().sets(draw_seed(random_state), 3)
     return PriorEstimates(*estimate(sets, prior_tr, prior_te))

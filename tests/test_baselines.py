@@ -7,8 +7,8 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import apu_sklearn as apu
-from apu_sklearn._call import read_call
-from apu_sklearn._density_ratio import fit_relative_ratios
+from apu_sklearn._learning.rulsif import fit_relative_ratios
+from apu_sklearn._sets.arguments import read_fit_input
 
 UPU = {"loss": "squared", "correction": "none", "calibration": None}
 
@@ -43,7 +43,7 @@ def test_puc_without_weighting_points_the_same_way_as_upu(container):
 def test_relative_density_ratio_of_two_gaussians():
     rng = np.random.default_rng(0)
     source, target = rng.normal(0, 1, (3000, 1)), rng.normal(1, 1, (3000, 1))
-    sets = read_call(source, source, [target]).numeric().sets(0, 3)
+    sets = read_fit_input(source, source, [target]).numeric().sets(0, 3)
     x = np.linspace(-0.5, 2, 20)
     expected = 2 * norm.pdf(x, 1) / (norm.pdf(x, 1) + norm.pdf(x))
     assert_allclose(fit_relative_ratios(sets, [0.5], 3)[0](x[:, None]), expected, atol=0.12)

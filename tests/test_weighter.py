@@ -21,8 +21,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import apu_sklearn as apu
 from apu_sklearn import SurrogateNegativeWeighter
-from apu_sklearn._call import read_call
-from apu_sklearn._tuning import training_masks
+from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._sets.folds import Folds
 from apu_sklearn._weighter import fit_weighter
 
 OWN = apu.PUClassifier(kernel="linear", loss="logistic")
@@ -78,12 +78,12 @@ def test_weights_are_out_of_fold():
 def test_step_one_never_sees_step_twos_held_out_rows(cv):
     def weights_of_first_fold(spoil):
         tables = sets_of(shift_task(60))
-        masks = training_masks(read_call(*tables[:2], tables[2:]).sets(0, 3), cv)
-        for X, mask in zip(tables, masks, strict=True):
+        folds = Folds.split(read_fit_input(*tables[:2], tables[2:]).sets(0, 3), cv)
+        for X, mask in zip(tables, folds.masks, strict=True):
             X[~mask[0]] *= spoil
-        call = read_call(*tables[:2], tables[2:])
+        inputs = read_fit_input(*tables[:2], tables[2:])
         weighter = SurrogateNegativeWeighter(LogisticRegression(), cv=3)
-        return fit_weighter(weighter, call, call.sets(0, 3), 0.5, None)[1](None, masks)[0]
+        return fit_weighter(weighter, inputs, inputs.sets(0, 3), 0.5, None)[1](folds)[0]
 
     assert_array_equal(weights_of_first_fold(1), weights_of_first_fold(-5))
 

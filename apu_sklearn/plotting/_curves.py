@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._docs import document
-from .._rates import Z95, rate, rate_deviation, roc_auc, shares_above
-from .._scoring import ranking, respond, stated_priors
-from .._typing import Array, Table
+from .._estimates.predictions import predict_on_sets, ranking, stated_priors
+from .._estimates.rates import Z95, rate, rate_deviation, roc_auc, shares_above
+from .._utils.docstrings import document
+from .._utils.typing import Array, Table
 from ._display import COLORS, Display, legend_above
 
 
@@ -46,12 +46,11 @@ class _CurveDisplay(Display):
         {display_returns}
         """
         priors = stated_priors(prior_tr, prior_te)
-        found = respond(ranking, estimator, priors, (P, U_tr, U_te))
-        thresholds = np.r_[np.quantile(found.values[-1], np.linspace(0.98, 0, 150)), -np.inf]
-        q = shares_above(found.values, found.weights, thresholds)
-        sizes = [len(values) for values in found.values]
+        found = predict_on_sets(ranking, estimator, priors, (P, U_tr, U_te))
+        thresholds = np.r_[np.quantile(found.values.target, np.linspace(0.98, 0, 150)), -np.inf]
+        q = shares_above(found.values, found.samples, thresholds)
         x, y = (rate(name, q, priors) for name in cls._rates)
-        dx, dy = (Z95 * rate_deviation(name, q, sizes, priors) for name in cls._rates)
+        dx, dy = (Z95 * rate_deviation(name, q, found.samples, priors) for name in cls._rates)
         x = np.maximum.accumulate(x)
         # The band holds every threshold's box of both intervals, since x is estimated too.
         covers = np.abs(x.clip(0, 1)[:, None] - x.clip(0, 1)) <= dx

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from .._docs import document
+from .._utils.docstrings import document
 
 # Okabe and Ito's colour-blind-safe palette. Markers and dashes tell the sets apart too.
 COLORS = ("#D55E00", "#0072B2", "#009E73")

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._docs import document
-from .._params import check_option, check_prior
-from .._scoring import predicts_positive, unwrap
-from .._sets import stack
-from .._typing import Array, Table
+from .._estimates.predictions import predicts_positive, unwrap
+from .._sets.stacking import stack
+from .._utils.checks import check_option, check_prior
+from .._utils.docstrings import document
+from .._utils.typing import Array, Table
 from ._display import Display, pyplot
 
 

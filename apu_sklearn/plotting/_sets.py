@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._call import read_call
-from .._data import dense
-from .._docs import document
-from .._scoring import probability, ranking
-from .._sets import SET_NAMES
-from .._tables import is_frame
-from .._typing import Array, Table
+from .._estimates.predictions import probability, ranking
+from .._sets.arguments import read_fit_input
+from .._sets.blocks import dense
+from .._sets.joining import frame_like
+from .._sets.named import SET_NAMES
+from .._sets.tables import column_names, is_frame
+from .._utils.docstrings import document
+from .._utils.typing import Array, Table
 from ._display import COLORS, DASHES, MARKERS, Display, legend_above
 
 
@@ -63,11 +64,12 @@ class DecisionBoundaryDisplay(Display):
 
         {display_returns}
         """
-        call = read_call(P, U_tr, [U_te]).numeric()
-        sets = [dense(X) for X in call.sets(0, 3).sample(300).X]
-        if sets[0].shape[1] != 2:
+        inputs = read_fit_input(P, U_tr, [U_te]).numeric()
+        shown = inputs.sets(0, 3).sample(300)
+        sets = list(shown.X.map(dense))
+        if shown.n_columns != 2:
             raise ValueError(
-                f"A boundary can be drawn for 2 columns, but the sets have {sets[0].shape[1]}. "
+                f"A boundary can be drawn for 2 columns, but the sets have {shown.n_columns}. "
                 "Use ScoreDistributionDisplay, or fit a model to two columns."
             )
         rows = np.vstack(sets).astype(float)
@@ -75,9 +77,9 @@ class DecisionBoundaryDisplay(Display):
         ends = rows.min(axis=0) - margin, rows.max(axis=0) + margin
         grid = np.meshgrid(*np.linspace(*ends, 150).T)
         mesh, labels = np.column_stack([axis.ravel() for axis in grid]), ["column 0", "column 1"]
-        if is_frame(call.template):
-            labels = list(call.template.columns)
-            mesh = type(call.template)(dict(zip(labels, mesh.T, strict=True)))
+        if is_frame(inputs.template):
+            labels = column_names(inputs.template)
+            mesh = frame_like(inputs.template, mesh).to_native()
         return cls(grid, probability(estimator, mesh).reshape(grid[0].shape), sets, labels).plot(ax)
 
     def _draw(self, ax: Any) -> None:

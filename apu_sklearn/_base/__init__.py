@@ -1,0 +1,1 @@
+"""The estimators' base classes, and the rules for their parameters."""

@@ -1,0 +1,54 @@
+"""The rule for each estimator parameter, which means the same wherever its name appears."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from .._learning.step_one import METHODS
+from .._learning.wrapped import check_probabilistic
+from .._models.kernels import KERNEL_NAMES
+from .._utils.checks import (
+    check_count,
+    check_fraction,
+    check_n_jobs,
+    check_option,
+    check_positive,
+    check_prior,
+)
+from ..risks._formulas import CORRECTIONS
+from ..risks._losses import LOSSES
+
+
+def _check_kernel(name: str, value: Any) -> None:
+    if not callable(value):
+        check_option(name, value, ("auto", *KERNEL_NAMES))
+
+
+_RULES: dict[str, Callable[[str, Any], None]] = {
+    "alpha": partial(check_positive, auto=True, zero=True),
+    "calibration": partial(check_option, options=("auto", None)),
+    "correction": partial(check_option, options=CORRECTIONS),
+    "cv": partial(check_count, least=2),
+    "estimator": lambda _, value: None if value is None else check_probabilistic(value),
+    "eta": partial(check_fraction, auto=True),
+    "gamma": partial(check_positive, auto=True),
+    "kernel": _check_kernel,
+    "loss": partial(check_option, options=LOSSES),
+    "max_iter": partial(check_count, least=1),
+    "method": partial(check_option, options=METHODS),
+    "n_components": partial(check_count, least=1, auto=True),
+    "n_jobs": lambda _, value: check_n_jobs(value),
+    "prior": partial(check_prior, auto=True),
+    "prior_te": partial(check_prior, auto=True),
+    "prior_tr": partial(check_prior, auto=True),
+    "rho": check_fraction,
+    "tol": partial(check_positive, zero=True),
+    "verbose": partial(check_count, least=0),
+}
+
+
+def check_params(params: dict[str, Any]) -> None:
+    """Raise a ValueError for the first parameter that breaks its rule."""
+    for name, value in params.items():
+        if name in _RULES:
+            _RULES[name](name, value)

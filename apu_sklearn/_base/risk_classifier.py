@@ -1,0 +1,112 @@
+"""The base of the classifiers that minimise a risk over a linear or kernel model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._estimates.calibration import calibrate
+from .._estimates.held_out import Priors
+from .._learning.risk_fit import Fit, NegativeWeights, RiskMinimiser
+from .._models.feature_grid import FeatureCandidate
+from .._models.fitted import LinearScore
+from .._models.landmarks import check_landmark_memory
+from .._sets.arguments import FitInput
+from .._sets.sets import Sets
+from .._solver.solver import Solver
+from .._utils.checks import is_auto
+from .._utils.typing import Array
+from .._utils.warnings import warn
+from ..risks._formulas import Risk
+from .estimator import SetsClassifier
+
+# Raw scores live on a scale of 1; a spread below this is a penalty's doing.
+_FLAT_SCORES = 1e-2
+
+
+class LinearScoreClassifier(SetsClassifier):
+    """A classifier that is linear in some features, and shows which."""
+
+    def _keep(self, model: LinearScore, space: FeatureCandidate, alpha: float) -> None:
+        self._score_ = model
+        self.kernel_, self.gamma_, self.alpha_ = space.kernel, space.gamma, float(alpha)
+        if model.features.is_identity:
+            self.coef_, self.intercept_ = model.coef[None], np.array([model.intercept])
+
+
+class RiskClassifier(LinearScoreClassifier):
+    """A subclass names its risk in `_formula`; the rest is the same for all."""
+
+    kernel: Any
+    alpha: Any
+    gamma: Any
+    n_components: Any
+    loss: str
+    correction: str
+    cv: int
+    calibration: str | None
+    max_iter: int
+    tol: float
+    n_jobs: int | None
+
+    def _formula(self, priors: Priors) -> Callable[..., Array]:
+        """Return a formula of `_formulas` with its constants bound."""
+        raise NotImplementedError
+
+    def _negative_weights(self, inputs: FitInput, sets: Sets) -> NegativeWeights | None:
+        """Return the weights that make U_tr stand for the negatives, if the risk wants that."""
+        return None
+
+    def _link(self, fit: Fit, sets: Sets) -> tuple[float, float]:
+        """Return the slope and offset that turn the model's scores into log-odds."""
+        if self.calibration is None or fit.held_out is None:
+            return 1.0, 0.0
+        # A small hold-out knows less about the threshold than the model, which saw every row.
+        ratio = sum(sets.sizes) / sum(map(len, fit.held_out.values))
+        return calibrate(fit.held_out, trust=min(ratio, 10))
+
+    def _learner(
+        self, priors: Priors, negative_weights: NegativeWeights | None = None
+    ) -> RiskMinimiser:
+        risk = Risk(self._formula(priors), self.loss, self.correction)
+        return RiskMinimiser(
+            Solver(risk, self.max_iter, self.tol),
+            priors,
+            kernel=self.kernel,
+            alpha=self.alpha,
+            gamma=self.gamma,
+            n_components=self.n_components,
+            cv=self.cv,
+            n_jobs=self.n_jobs,
+            negative_weights=negative_weights,
+            report=self._reporter(),
+        )
+
+    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+        check_landmark_memory(sets, self.kernel, self.n_components)
+        priors = self._fit_priors(inputs, sets)
+        learner = self._learner(priors, self._negative_weights(inputs, sets))
+        fit = learner.fit(sets, hold_out=self.calibration is not None)
+        slope, offset = self._link(fit, sets)
+        self._keep(fit.model.rescaled(slope, offset), fit.space, fit.alpha)
+        self.risk_trace_ = fit.solution.mean_trace()
+        self.risk_, self.n_iter_ = float(self.risk_trace_[-1]), len(self.risk_trace_) - 1
+        if learner.report:
+            learner.report(
+                f"fitted {fit.space} at alpha={fit.alpha:.2g}: risk {self.risk_:.4f} after "
+                f"{self.n_iter_} steps"
+            )
+        if not fit.solution.converged.all():
+            warn(
+                f"The solver did not converge in max_iter={self.max_iter} steps. Raise max_iter, "
+                "tol or alpha.",
+                ConvergenceWarning,
+            )
+        held_out = fit.held_out
+        if held_out and not is_auto(self.alpha) and held_out.moments()[1] < _FLAT_SCORES:
+            warn(
+                f"The fit is all but constant before calibration: alpha={self.alpha} may be too "
+                'strong, or the columns uninformative. Lower alpha, or leave it "auto".'
+            )
+        self._warn_if_useless(sets, held_out and held_out.rescaled(slope, offset))

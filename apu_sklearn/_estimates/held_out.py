@@ -1,0 +1,113 @@
+"""What held-out scores say about the target domain, with no labels."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+
+from .._sets.named import Named
+from .._sets.sets import Sample
+from .._utils.typing import Array
+
+# Standardised scores of decent classifiers calibrate with slopes of about 1.5 to 6.
+_COMPARISON_SLOPE = 2.0
+
+
+class Priors(NamedTuple):
+    """The shares of positives in U_tr and in U_te."""
+
+    a: float
+    b: float
+
+
+def match_share(scores: Array, weights: Array, share: float) -> float:
+    """Return the offset that makes the weighted mean of ``expit(scores + offset)`` `share`."""
+    low, high = logit(share) - scores.max() - 1, logit(share) - scores.min() + 1
+    return float(brentq(lambda offset: weights @ expit(scores + offset) - share, low, high))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A value for each row of P, U_tr and perhaps U_te, from models that never saw that row."""
+
+    values: Named[Array]
+    samples: Named[Sample]
+    priors: Priors
+
+    def with_values(self, values: Named[Array]) -> "HeldOut":
+        """Return other values for the same rows."""
+        return replace(self, values=values)
+
+    @classmethod
+    def blank(cls, samples: Named[Sample], priors: Priors) -> "HeldOut":
+        """Return the rows and priors alone, for `with_values` to fill."""
+        return cls(Named(), samples, priors)
+
+    def rescaled(self, slope: float, offset: float) -> "HeldOut":
+        """Return ``slope·value + offset`` for the same rows."""
+        return self.with_values(self.values.map(lambda v: slope * v + offset))
+
+    def within(self, kept: Named[Array]) -> "HeldOut":
+        """Ignore the rows of P and U_tr outside a region that holds all the negatives.
+
+        Elsewhere U_tr's positives and P cancel only on average, so those rows only add noise.
+        """
+        P, U_tr = self.samples.P.weights * kept.P, self.samples.U_tr.weights * kept.U_tr
+        a, b = self.priors
+        if U_tr.sum() - a * P.sum() < (1 - a) / 2:
+            return self
+        samples = self.samples.updated(
+            P=replace(self.samples.P, weights=P / (P.sum() or 1)),
+            U_tr=replace(self.samples.U_tr, weights=U_tr / U_tr.sum()),
+        )
+        return HeldOut(self.values, samples, Priors(a * P.sum() / U_tr.sum(), b))
+
+    def target_mean(self, values: Named[Array]) -> float:
+        """Average over the target."""
+        return self.samples.target.mean(values.target)
+
+    def negative_mean(self, values: Named[Array]) -> float:
+        """Average over the negatives: what is left of U_tr once its positives are taken out."""
+        a = self.priors.a
+        return (self.samples.U_tr.mean(values.U_tr) - self.samples.P.mean(a * values.P)) / (1 - a)
+
+    @property
+    def noise(self) -> float:
+        """The sampling variance of the estimates below, up to a factor of about 4."""
+        (a, b), unit = self.priors, self.samples.map(lambda sample: sample.unit_variance)
+        target = unit.U_te if unit.has_target else 0
+        return (2 * (1 - b) / (1 - a)) ** 2 * (a * a * unit.P + unit.U_tr) + target
+
+    def error(self) -> float:
+        """Estimate the target error of predicting 1 where the value is positive."""
+        h, b = self.values.map(lambda v: v > 0), self.priors.b
+        return b - self.target_mean(h) + 2 * (1 - b) * self.negative_mean(h)
+
+    def brier(self, h: Named[Array]) -> float:
+        """Estimate the target's mean of (h − y)² for probabilities h."""
+        misses = self.samples.target.mean((1 - h.target) ** 2)
+        return misses + (1 - self.priors.b) * (2 * self.negative_mean(h) - 1)
+
+    def moments(self) -> tuple[float, float]:
+        """Return the values' mean and standard deviation on the target."""
+        mean = self.target_mean(self.values)
+        return mean, float(np.sqrt(self.samples.target.mean((self.values.target - mean) ** 2)))
+
+    def standardised(self) -> Named[Array]:
+        """Return the values with mean 0 and variance 1 on the target, or zeros if constant."""
+        mean, spread = self.moments()
+        return self.values.map(lambda v: (v.astype(float) - mean) / (spread or np.inf))
+
+    def ranking_risk(self, caution: float = 0.0) -> float:
+        """Return the Brier risk of the values at a fixed spread and the right mean.
+
+        It judges their order more than their scale, and is less noisy than the error. `caution`
+        adds that many standard errors of the negatives' part.
+        """
+        z = self.standardised().map(lambda v: _COMPARISON_SLOPE * v)
+        offset = match_share(z.target, self.samples.target.weights, self.priors.b)
+        h, (a, b) = z.map(lambda v: expit(v + offset)), self.priors
+        P, U_tr = self.samples.P.variance(h.P), self.samples.U_tr.variance(h.U_tr)
+        return self.brier(h) + caution * 2 * (1 - b) / (1 - a) * float(np.sqrt(a * a * P + U_tr))

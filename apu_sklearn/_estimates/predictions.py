@@ -1,0 +1,96 @@
+"""A fitted classifier's outputs on each of the sets."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._models.fitted import DecisionFunction
+from .._sets.arguments import check_weights
+from .._sets.sets import Sample
+from .._sets.stacking import holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
+from .._sets.tables import as_tables
+from .._utils.checks import check_prior
+from .._utils.typing import Array, Table
+from .held_out import HeldOut, Priors
+
+
+def stated_priors(prior_tr: float, prior_te: float) -> Priors:
+    """Check two priors that must be numbers."""
+    check_prior("prior_tr", prior_tr)
+    check_prior("prior_te", prior_te)
+    return Priors(float(prior_tr), float(prior_te))
+
+
+def unwrap(estimator: Any) -> tuple[list[Any], Any]:
+    """Split a possibly nested pipeline into its preprocessing steps and its last estimator."""
+    steps = []
+    while isinstance(estimator, Pipeline):
+        *before, (_, estimator) = estimator.steps
+        steps += [step for _, step in before if step not in (None, "passthrough")]
+    return steps, estimator
+
+
+def needs_target(estimator: Any) -> bool:
+    """Tell whether leaving out U_te would be a mistake, rather than ordinary PU data."""
+    return getattr(unwrap(estimator)[1], "_n_sets", 3) == 3
+
+
+def predicts_positive(estimator: Any, X: Table) -> Array:
+    """Return 1 where the classifier predicts its greater class, else 0."""
+    positive = getattr(estimator, "classes_", [1])[-1]
+    return (np.asarray(estimator.predict(X)) == positive).astype(float)
+
+
+def probability(estimator: Any, X: Table) -> Array:
+    """Return the probability of the positive class."""
+    return np.asarray(estimator.predict_proba(X)[:, 1])
+
+
+def ranking(estimator: Any, X: Table) -> Array:
+    """Return the classifier's finest score: its decision function, or else its probability."""
+    if hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.decision_function(X))
+    return probability(estimator, X)
+
+
+def describes_sets(X: Table, y: Any, rest: Sequence[Table]) -> bool:
+    """Tell a call with sets, separate or stacked, from one with class labels."""
+    return separate_sets(X, y, rest) is not None or holds_set_names(y)
+
+
+def predict_on_sets(
+    response: Any,
+    estimator: Any,
+    priors: Priors,
+    arguments: Sequence[Any],
+    sample_weight: Any = None,
+    need_target: bool = True,
+) -> HeldOut:
+    """Apply ``response(estimator, X)`` to the sets in `arguments`, which are in either form."""
+    X, y, *rest = arguments
+    score: DecisionFunction = partial(response, estimator)
+    given = separate_sets(X, y, rest)
+    if given is None:
+        stacked = score(X)
+        rows = read_labels(y, len(stacked)).rows
+        values = rows.map(stacked.take)
+    else:
+        as_tables(given)
+        values = given.map_names(lambda name: _on_set(score, given[name], name))
+        rows = stacked_rows(values.map(len))
+    if need_target and not values.has_target:
+        raise missing_set("U_te")
+    samples = check_weights(sample_weight, rows).map(lambda w: Sample(None, w / w.sum()))
+    return HeldOut(values, samples, priors)
+
+
+def _on_set(score: DecisionFunction, table: Table, name: str) -> Array:
+    try:
+        return score(table)
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise ValueError(f"While scoring {name}: {error}") from error

@@ -1,0 +1,1 @@
+"""From sets and folds to fitted models with held-out scores."""

@@ -1,0 +1,111 @@
+"""From sets and a risk to a fitted score function, with held-out scores to calibrate it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._estimates.held_out import HeldOut, Priors
+from .._models.design import Design
+from .._models.feature_grid import FeatureCandidate, FeatureGrid
+from .._models.fitted import LinearScore
+from .._sets.folds import HOLD_OUT_SHARE, Folds
+from .._sets.named import Named
+from .._sets.sets import Sets
+from .._solver.lbfgs import Solution
+from .._solver.solver import Solver
+from .._utils.checks import is_auto
+from .._utils.typing import Array
+from .tuning import ALPHAS, Candidate, CrossValidation, search
+
+#: Returns for each fold the chance that each row of U_tr is negative, learnt from that fold's
+#: training rows alone.
+NegativeWeights = Callable[[Folds], Array]
+
+
+class Fit(NamedTuple):
+    """An uncalibrated model and the record of its fit."""
+
+    model: LinearScore
+    space: FeatureCandidate
+    alpha: float
+    held_out: HeldOut | None
+    solution: Solution
+
+
+@dataclass(frozen=True)
+class RiskMinimiser:
+    """Minimises one risk over the models that the estimators' parameters leave open."""
+
+    solver: Solver
+    priors: Priors
+    kernel: Any = "auto"
+    alpha: Any = "auto"
+    gamma: Any = "auto"
+    n_components: Any = "auto"
+    cv: int = 5
+    n_jobs: int | None = None
+    negative_weights: NegativeWeights | None = None
+    report: Callable[[str], Any] | None = None
+    alphas: Sequence[Sequence[float]] = ALPHAS
+
+    def _weights(self, folds: Folds) -> Named[Array]:
+        return folds.weights(
+            None if self.negative_weights is None else self.negative_weights(folds)
+        )
+
+    def grid(self, sets: Sets) -> FeatureGrid:
+        """List the spaces to choose among."""
+        return FeatureGrid.build(sets, self.kernel, self.gamma, self.n_components)
+
+    def choose(self, grid: FeatureGrid) -> tuple[Candidate, Design]:
+        """Return the best candidate by cross-validation on the tuning sample, and its design."""
+        folds = Folds.split(grid.tuning_sample, self.cv)
+        alphas = self.alphas if is_auto(self.alpha) else [[float(self.alpha)]]
+        blank = HeldOut.blank(folds.sets, self.priors)
+        trial = CrossValidation.on_target(self.solver, folds, self._weights(folds), blank, alphas)
+        return search(grid, trial, self.n_jobs, self.report)
+
+    def fit(self, sets: Sets, hold_out: bool = True) -> Fit:
+        """Fit the best model. Without `hold_out`, held-out scores come only if they are free."""
+        grid = self.grid(sets)
+        if len(grid.usual) == 1 and not is_auto(self.alpha):
+            space = grid.usual[0]
+            return self._fit_one(
+                sets, space, space.design(grid.tuning_sample), float(self.alpha), hold_out
+            )
+        best, design = self.choose(grid)
+        if grid.tuning_sample.is_subsample:
+            return self._fit_one(sets, best.space, design, best.alpha, hold_out)
+        # The folds' average costs nothing, and is more accurate than one fit to all the rows.
+        model = design.model(best.solution.x.mean(axis=0))
+        return Fit(
+            model, best.space, best.alpha, HeldOut(best.scores, sets, self.priors), best.solution
+        )
+
+    def _fit_one(
+        self, sets: Sets, space: FeatureCandidate, design: Design, alpha: float, hold_out: bool
+    ) -> Fit:
+        """Fit one space and penalty to all the rows. `design` is on the tuning sample."""
+        alphas, start, held_out = np.array([alpha]), None, None
+        folds = Folds.hold_out(sets) if hold_out else Folds.whole(sets)
+        if design.sets.is_subsample:
+            # Starting from the tuning sample's solution saves most passes over the data.
+            start = self.solver.solve(design, self._weights(folds.on(design.sets)), alphas).x
+            design = Design(sets, design.features, design.basis)
+
+        def solve(solver: Solver, folds: Folds) -> Solution:
+            if start is None:
+                return solver.solve(design, self._weights(folds), alphas)
+            return solver.descend(design, self._weights(folds), alphas, start)
+
+        is_last = all(1 - mask.mean() <= HOLD_OUT_SHARE + 1e-9 for mask in folds.masks)
+        solution = solve(self.solver if is_last else self.solver.rough, folds)
+        if hold_out:
+            left_out = folds.left_out()
+            held_out = HeldOut(left_out.X.map(design.model(solution.x[0])), left_out, self.priors)
+        if not is_last:
+            start = solution.x
+            solution = solve(self.solver, Folds.whole(sets))
+        return Fit(design.model(solution.x[0]), space, alpha, held_out, solution)

@@ -1,0 +1,159 @@
+"""Step 1 of the two-step methods: how likely each row of U_tr is to be negative."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import brentq
+
+from .._estimates.calibration import calibrate
+from .._estimates.held_out import HeldOut
+from .._models.design import Design
+from .._models.fitted import DecisionFunction, WeightRule
+from .._sets.folds import Folds
+from .._sets.named import Named
+from .._sets.sets import Pair, Sets
+from .._utils.typing import Array
+from .risk_fit import RiskMinimiser
+from .wrapped import fit_ratio, fit_ratios
+
+METHODS = ("soft", "hard", "top_k")
+# The weights depend on the order of the scores far more than on their last digits.
+_STEPS = 30
+# Above this posterior, a region holds next to no negatives.
+_CERTAIN = 0.95
+
+
+class StepOne(ABC):
+    """A model of P against U_tr, which can be fitted again without any given rows.
+
+    It holds the sets, so it lives only as long as a fit; `score` and `rule` are what is kept.
+    """
+
+    #: Scores new rows.
+    score: DecisionFunction
+    #: Turns scores into weights.
+    rule: WeightRule
+    #: The out-of-fold scores of U_tr.
+    scores: Array
+
+    def __init__(self, source: Sets, prior: float, cv: int) -> None:
+        self.source, self.prior, self.cv = source, prior, cv
+
+    @abstractmethod
+    def _refit(self, folds: Folds) -> Array:
+        """Fit once per fold, and score at least the rows of U_tr that the fold leaves out."""
+
+    def _finish(self, method: str, is_ratio: bool, slope: float) -> None:
+        self.rule = WeightRule(method, is_ratio, slope, 0.0, 0.0)
+        self.rule, self.weights = self._weigh(self.scores, self.source.U_tr.weights)
+
+    def _weigh(self, scores: Array, w: Array) -> tuple[WeightRule, Array]:
+        """Fit the rule so that the weights average 1 − prior under w, and apply it."""
+        scores = scores.astype(float)
+
+        def excess(offset: float) -> float:
+            return float(replace(self.rule, offset=offset).posterior(scores) @ w - self.prior)
+
+        reach = self.rule.slope * np.abs(scores).max() + 40
+        # Ties are broken at random, since rows are often sorted.
+        shuffle = np.random.default_rng(self.source.seed).permutation(len(scores))
+        order = shuffle[np.argsort(scores[shuffle], kind="stable")]
+        middles = np.cumsum(w[order]) - w[order] / 2
+        count = int(np.clip(np.searchsorted(middles, 1 - self.prior), 1, len(scores) - 1))
+        threshold = float(scores[order[count - 1 : count + 1]].mean())
+        rule = replace(self.rule, offset=brentq(excess, -reach, reach), threshold=threshold)
+        if rule.method != "top_k":
+            return rule, rule(scores)
+        weights = np.zeros(len(scores))
+        weights[order[:count]] = 1
+        return rule, weights
+
+    def negative_weights(self, folds: Folds) -> Array:
+        """Return out-of-fold weights for each of step 2's folds, learnt from its rows alone.
+
+        Weights that had seen step 2's held-out rows would make its held-out risk look too good.
+        """
+        if folds.is_whole:
+            return folds.sets.U_tr.part_of(self.weights[None])
+        sets = self.source.same_rows(folds.sets)
+        # With two folds inside two, nothing would be left to learn from.
+        inner = Folds.split(sets, max(self.cv, 3))
+        nested = inner.within(folds)
+        # When the inner folds are the outer ones, leaving out (k, j) is leaving out (j, k).
+        fits: dict[bytes, int] = {}
+        which = np.full(len(nested), -1)
+        for i, (p, u) in enumerate(zip(nested.masks.P, nested.masks.U_tr, strict=True)):
+            if p.any() and u.any() and (folds.masks.U_tr[i // len(inner)] & ~u).any():
+                which[i] = fits.setdefault(p.tobytes() + u.tobytes(), i)
+        needed = list(fits.values())
+        scores = np.zeros(nested.masks.U_tr.shape, np.float32)
+        if needed:
+            refitted = self._refit(nested.subset(needed))
+            scores[which >= 0] = refitted[np.searchsorted(needed, which[which >= 0])]
+
+        weights = np.zeros(folds.masks.U_tr.shape)
+        for k, by_fold in enumerate(np.split(scores, len(folds))):
+            trained = folds.masks.U_tr[k]
+            w = sets.U_tr.weights[trained]
+            held_out = inner.out_of_fold("U_tr", by_fold)[trained]
+            _, weights[k, trained] = self._weigh(held_out, w / w.sum())
+        return weights
+
+
+class OwnStepOne(StepOne):
+    """Step 1 by one of this package's PU models."""
+
+    def __init__(self, source: Sets, learner: RiskMinimiser, method: str) -> None:
+        super().__init__(source, learner.priors.a, learner.cv)
+        self.solver = replace(learner.solver.rough, max_iter=min(learner.solver.max_iter, _STEPS))
+        learner = replace(learner, solver=self.solver)
+        self.best, self.design = learner.choose(learner.grid(source))
+        x, scores = self.best.solution.x, self.best.scores
+        if self.design.sets.is_subsample:
+            folds = Folds.split(source, self.cv)
+            x, design = self._solve(folds)
+            scores = source.map_names(lambda name: folds.out_of_fold(name, design.scores(name, x)))
+        self.score, self.scores = self.design.model(x.mean(axis=0)), scores.U_tr
+        slope, _ = calibrate(HeldOut(scores, source, learner.priors))
+        self._finish(method, is_ratio=False, slope=slope)
+
+    def doubtful_rows(self) -> Named[Array]:
+        """Mark the tuning sample's rows that may be negative, by their held-out scores."""
+        return self.best.scores.map(lambda scores: self.rule.posterior(scores) < _CERTAIN)
+
+    def _solve(self, folds: Folds) -> tuple[Array, Design]:
+        sets, weights, alphas = folds.sets, folds.weights(), np.full(len(folds), self.best.alpha)
+        design = self.design
+        if sets is not design.sets:
+            design = Design(sets, design.features, design.basis)
+        if list(sets.sizes) == list(self.design.sets.sizes):
+            return self.solver.solve(design, weights, alphas).x, design
+        # On large data, one row's influence on this starting point is nil.
+        start = np.tile(self.best.solution.x.mean(axis=0), (len(alphas), 1))
+        return self.solver.descend(design, weights, alphas, start).x, design
+
+    def _refit(self, folds: Folds) -> Array:
+        x, design = self._solve(folds)
+        return design.scores("U_tr", x)
+
+
+class WrappedStepOne(StepOne):
+    """Step 1 by any classifier: the posterior is the prior times the density ratio of P to U_tr."""
+
+    def __init__(
+        self, source: Sets, estimator: Any, prior: float, method: str, cv: int, n_jobs: int | None
+    ) -> None:
+        super().__init__(source, prior, cv)
+        self.estimator, self.n_jobs = estimator, n_jobs
+        folds, pair = Folds.split(source, cv), Pair.of(source.P, source.U_tr, source.seed)
+        self.scores = folds.out_of_fold("U_tr", self._refit(folds))
+        self.score = fit_ratio(estimator, pair.X, pair.weights, source.seed)
+        self._finish(method, is_ratio=True, slope=1.0)
+
+    def _refit(self, folds: Folds) -> Array:
+        pair = folds.pair("P", "U_tr")
+        return folds.score_left_out(
+            "U_tr", fit_ratios(self.estimator, pair, pair.weights(), self.n_jobs)
+        )

@@ -1,0 +1,101 @@
+"""Training a user's own classifier to tell two weighted sets apart."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from .._models.fitted import DecisionFunction, LogRatio, TargetShare
+from .._sets.folds import Folds
+from .._sets.joining import concatenate
+from .._sets.named import Named
+from .._sets.numeric import check_matrix
+from .._sets.tables import take
+from .._utils.typing import Array, Table
+
+
+def check_probabilistic(estimator: Any) -> None:
+    """Require a scikit-learn classifier that gives probabilities."""
+    needed = ("fit", "predict_proba", "get_params")
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in needed):
+        raise ValueError(
+            f"estimator must be a classifier instance with predict_proba, but is {estimator!r}. "
+            "Wrap one that has only scores in CalibratedClassifierCV."
+        )
+
+
+@contextmanager
+def naming_bad_input(estimator: Any, tables: Named[Table]) -> Iterator[None]:
+    """If the classifier rejects its input, name the set and column at fault where possible."""
+    try:
+        yield
+    except ValueError:
+        if estimator is not None and not isinstance(estimator, Pipeline):
+            allow_nan = get_tags(estimator).input_tags.allow_nan
+            for name, table in tables.items():
+                check_matrix(table, name, allow_nan=allow_nan)
+        raise
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = _weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _resample(weights: Array, rng: np.random.Generator) -> Array:
+    """Draw rows in proportion to their weights, systematically: equal weights give each once."""
+    count = max(round(1 / (weights @ weights)), 1)
+    marks = (np.arange(count) + rng.uniform(0.01, 0.99)) / count
+    return np.minimum(np.searchsorted(np.cumsum(weights), marks), len(weights) - 1)
+
+
+def fit_ratio(estimator: Any, tables: Named[Table], weights: Named[Array], seed: int) -> LogRatio:
+    """Fit a clone to tell a pair's first table (label 1) from the second, on equal masses."""
+    model, keyword, rng = clone(estimator), _weight_keyword(estimator), np.random.default_rng(seed)
+    unset = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
+    model.set_params(**dict.fromkeys(unset, seed))
+    rows = weights.map(lambda w: np.flatnonzero(w) if keyword else _resample(w, rng))
+    X = concatenate(tables.map(take, rows))
+    y = np.repeat([1, 0], [len(r) for r in rows])
+    # Shuffled, for classifiers that split their input or read it in order.
+    order = rng.permutation(len(y))
+    options, log_balance = {}, float(np.log(len(rows.first) / len(rows.second)))
+    if keyword:
+        balanced = np.concatenate([w[r] for w, r in zip(weights, rows, strict=True)]) * len(y) / 2
+        options, log_balance = {keyword: balanced[order]}, 0.0
+    # The keyword is in the form that a Pipeline takes when routing is off.
+    with config_context(enable_metadata_routing=False):
+        model.fit(take(X, order), y[order], **options)
+    return LogRatio(model, log_balance)
+
+
+def fit_ratios(
+    estimator: Any, folds: Folds, weights: Named[Array], n_jobs: int | None = None
+) -> list[LogRatio]:
+    """Fit one clone in each fold of a pair."""
+    tasks = (
+        delayed(fit_ratio)(estimator, folds.sets.X, weights.map(itemgetter(k)), folds.sets.seed + k)
+        for k in range(len(folds))
+    )
+    return list(Parallel(n_jobs, prefer="threads")(tasks))
+
+
+def cross_fit_target(
+    estimator: Any, folds: Folds, negative_weights: Array, n_jobs: int | None
+) -> tuple[list[DecisionFunction], Named[Array]]:
+    """In each fold, tell U_te from the weighted U_tr. Return the models and held-out scores."""
+    weights = folds.weights(negative_weights).pick("U_te", "U_tr")
+    ratios = fit_ratios(estimator, folds.pair("U_te", "U_tr"), weights, n_jobs)
+    models: list[DecisionFunction] = [TargetShare(ratio) for ratio in ratios]
+    return models, folds.held_out_scores(models)

@@ -1,0 +1,123 @@
+"""Rows as the solver sees them: centred features of total variance 1, served in blocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._sets.blocks import read, row_blocks, working_bytes
+from .._sets.named import Named
+from .._sets.sets import Samples
+from .._utils.typing import Array, Matrix
+from .fitted import FeatureMap, LinearScore
+
+# Small enough for a block to stay in the processor's cache between its two products.
+_BLOCK_BYTES = 2**23
+# Where kernel features overflow `working_memory`, the solver steps on this many rows of each set.
+_SAMPLE_ROWS = 32_000
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The solver's coordinates, ``(features − mean) @ axes``, and their variances."""
+
+    axes: Matrix
+    mean: Array
+    variances: Array
+
+    def to_coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Turn points, each with its intercept last, into coefficients on the features."""
+        coef = (self.axes @ x[:, :-1].T).T
+        return coef, x[:, -1] - coef @ self.mean
+
+    def to_gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Turn Σ v·features and Σ v into the gradient of Σ v·score in the coordinates."""
+        centred = weighted_sum - total[:, None] * self.mean
+        return np.column_stack([(self.axes.T @ centred.T).T, total])
+
+
+def product(few: Array, block: Matrix) -> Array:
+    """Return ``few @ block``."""
+    if sparse.issparse(block):
+        return (block.T @ few.T).T
+    # For up to three rows, BLAS is faster with one matrix-vector product each.
+    return np.stack([row @ block for row in few]) if len(few) <= 3 else few @ block
+
+
+class Design:
+    """Serves the features of each set, keeping as many blocks as `working_memory` allows."""
+
+    def __init__(self, sets: Samples, features: FeatureMap, basis: Basis) -> None:
+        self.sets, self.features, self.basis = sets, features, basis
+        self._kept: dict[tuple[str, int], Matrix] = {}
+        self._room = working_bytes()
+        #: Some rows of each set and their design, if passes over all the rows are costly.
+        self.sample: tuple[Named[Array], Design] | None = None
+        n_landmarks = 0 if features.landmarks is None else features.landmarks.shape[0]
+        overflows = sum(sets.sizes) * n_landmarks * sets.dtype.itemsize > self._room
+        if overflows and sum(sets.sizes) > 2 * sum(min(n, _SAMPLE_ROWS) for n in sets.sizes):
+            rows = sets.sample_rows(_SAMPLE_ROWS)
+            self.sample, self._room = (rows, Design(sets.take(rows), features, basis)), 0
+
+    def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
+        """Yield the rows and the features of one set."""
+        X = self.sets[name].X
+        plain_sparse = self.features.is_identity and sparse.issparse(X)
+        row_bytes = 0 if plain_sparse else self.features.row_bytes(X)
+        for rows in row_blocks(X.shape[0], row_bytes, 2**31 if plain_sparse else _BLOCK_BYTES):
+            block = self._kept.get((name, rows.start))
+            if block is None:
+                block = self.features.transform(read(X, rows, self.sets.dtype))
+                if not self.features.is_identity and block.nbytes <= self._room:
+                    self._kept[name, rows.start] = block
+                    self._room -= block.nbytes
+            yield rows, block
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Return the coefficients and intercepts that act on the blocks."""
+        return self.basis.to_coefficients(x)
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Carry sums over the blocks back to the solver's coordinates."""
+        return self.basis.to_gradient(weighted_sum, total)
+
+    def scored_blocks(self, name: str, x: Array) -> Iterator[tuple[slice, Matrix, Array]]:
+        """Yield each block with its scores, of shape (n_points, n_rows)."""
+        coef, intercept = self.coefficients(x)
+        for rows, block in self.blocks(name):
+            yield rows, block, product(coef, block.T) + intercept[:, None]
+
+    def scores(self, name: str, x: Array) -> Array:
+        """Return the scores of a whole set, of shape (n_points, n_rows)."""
+        return np.hstack([scores for _, _, scores in self.scored_blocks(name, x)])
+
+    def weighted_sum(self, name: str, weights: Array) -> Array:
+        """Return the gradient of a set's weighted sum of scores, for each row of `weights`."""
+        total = sum(product(weights[:, rows], block) for rows, block in self.blocks(name))
+        return self.gradient(np.asarray(total), weights.sum(axis=1))
+
+    def model(self, x: Array) -> LinearScore:
+        """Return the score function of one point, which holds no reference to the sets."""
+        coef, intercept = self.basis.to_coefficients(x[None].astype(float))
+        return LinearScore(self.features, coef[0], float(intercept[0]))
+
+
+class HeldDesign(Design):
+    """A design small enough to be held whole, already in the solver's coordinates."""
+
+    def __init__(self, sets: Samples, features: FeatureMap, basis: Basis, Z: Named[Array]) -> None:
+        super().__init__(sets, features, basis)
+        self.Z = Z
+
+    def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
+        """Yield the whole set as one block."""
+        yield slice(None), self.Z[name]
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Split off the intercepts."""
+        return x[:, :-1], x[:, -1]
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Append the intercepts' part."""
+        return np.column_stack([weighted_sum, total])

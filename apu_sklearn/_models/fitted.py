@@ -1,0 +1,187 @@
+"""Fitted score functions: all that a saved estimator holds besides arrays and numbers.
+
+Saved models name these classes and their fields. Neither may move or change meaning, and a new
+field needs a default.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+from sklearn.preprocessing import normalize
+
+from .._sets.blocks import dense, float_dtype, read, row_blocks
+from .._utils.typing import Array, Matrix, Table
+from .kernels import kernel_matrix
+
+#: Maps rows to one number each.
+DecisionFunction = Callable[[Table], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Rows in common units: ``(X[:, columns] − center)·scale``.
+
+    With `components`, that is then projected onto them and brought to unit length.
+    """
+
+    columns: Array
+    center: Array
+    scale: Array
+    components: Array | None = None
+
+    def transform(self, X: Matrix) -> Array:
+        """Embed a block of float rows."""
+        X = X[:, self.columns] if sparse.issparse(X) else np.take(X, self.columns, axis=1)
+        if self.components is None:
+            return ((dense(X) - self.center) * self.scale).astype(X.dtype, copy=False)
+        scaled = X @ sparse.diags(self.scale) if sparse.issparse(X) else X * self.scale
+        projected = scaled @ self.components - (self.center * self.scale) @ self.components
+        return normalize(projected).astype(X.dtype, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    """An embedding, then a kernel against landmarks. Either step may be absent."""
+
+    embedding: Embedding | None = None
+    landmarks: Matrix | None = None
+    kernel: Any = None
+    gamma: float | None = None
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether the features are the user's own columns."""
+        return self.embedding is None and self.landmarks is None
+
+    def row_bytes(self, X: Matrix) -> int:
+        """Estimate the memory that one row of X takes on its way through."""
+        width = X.nnz // max(X.shape[0], 1) + 1 if sparse.issparse(X) else X.shape[1]
+        if self.embedding is not None:
+            components = self.embedding.components
+            width += len(self.embedding.columns) if components is None else components.shape[1]
+        if self.landmarks is not None:
+            width += self.landmarks.shape[0]
+            width += 0 if sparse.issparse(self.landmarks) else self.landmarks.shape[1]
+        return int(width * float_dtype([X]).itemsize)
+
+    def transform(self, X: Matrix) -> Matrix:
+        """Return the features of a block of float rows."""
+        if self.embedding is not None:
+            X = self.embedding.transform(X)
+        if self.landmarks is not None:
+            X = kernel_matrix(X, self.landmarks, self.kernel, self.gamma)
+        return X
+
+    def apply(self, score: DecisionFunction, X: Matrix) -> Array:
+        """Score the features of validated rows, block by block, in the precision of X."""
+        scores = np.empty(X.shape[0], float_dtype([X]))
+        for rows in row_blocks(X.shape[0], self.row_bytes(X)):
+            scores[rows] = score(self.transform(read(X, rows, scores.dtype)))
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScore:
+    """``features(X) @ coef + intercept``."""
+
+    features: FeatureMap
+    coef: Array
+    intercept: float
+
+    def __call__(self, X: Matrix) -> Array:
+        """Score validated rows, block by block."""
+        # coef is float64: in float32 the sum would lose the digits that its terms cancel.
+        return self.features.apply(lambda Z: Z @ self.coef + self.intercept, X)
+
+    def rescaled(self, slope: float, offset: float) -> "LinearScore":
+        """Return the function ``slope·self + offset``."""
+        return replace(self, coef=slope * self.coef, intercept=slope * self.intercept + offset)
+
+
+@dataclass(frozen=True, eq=False)
+class LogRatio:
+    """The log density ratio of two sets, from a classifier that was trained to tell them apart.
+
+    `log_balance` is the log ratio of the two sets' total weights in that training.
+    """
+
+    estimator: Any
+    log_balance: float
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows of any kind that the classifier takes."""
+        p = np.asarray(self.estimator.predict_proba(X)[:, 1], dtype=float)
+        return logit(np.clip(p, 1e-12, 1 - 1e-12)) - self.log_balance
+
+
+@dataclass(frozen=True, eq=False)
+class TargetShare:
+    """``p_te / (p_te + p_neg)``: a bounded score, from the log of ``p_te / p_neg``."""
+
+    log_ratio: DecisionFunction
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        return expit(self.log_ratio(X))
+
+
+@dataclass(frozen=True, eq=False)
+class PlugInOdds:
+    """The log-odds of ``1 − (1−b)·p_neg / p_te``, from the log of ``p_te / p_neg``."""
+
+    log_ratio: DecisionFunction
+    prior_te: float
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        negative = (1 - self.prior_te) * np.exp(-self.log_ratio(X))
+        return -logit(np.clip(negative, 1e-12, 1 - 1e-12))
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """``Σ weight·part(features(X)) + offset``. With no `features`, the parts get X itself."""
+
+    parts: tuple[DecisionFunction, ...]
+    weights: Array
+    offset: float = 0.0
+    features: FeatureMap | None = None
+
+    def _sum(self, X: Table) -> Array:
+        terms = (float(w) * part(X) for w, part in zip(self.weights, self.parts, strict=True))
+        return np.asarray(sum(terms, start=self.offset))
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        return self._sum(X) if self.features is None else self.features.apply(self._sum, X)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightRule:
+    """Turns step 1's scores into the weight with which a row counts as negative.
+
+    The posterior is ``expit(slope·s + offset)``, or ``min(1, exp(s + offset))`` if the score
+    `is_ratio`, the log of ``p_P / p_U``. Only top-k reads `threshold`.
+    """
+
+    method: str
+    is_ratio: bool
+    slope: float
+    offset: float
+    threshold: float
+
+    def posterior(self, scores: Array) -> Array:
+        """Return the probability of being a source positive."""
+        z = self.slope * scores + self.offset
+        return np.exp(np.minimum(z, 0)) if self.is_ratio else expit(z)
+
+    def __call__(self, scores: Array) -> Array:
+        """Return the weights."""
+        if self.method == "top_k":
+            return (scores <= self.threshold).astype(scores.dtype)
+        soft = 1 - self.posterior(scores)
+        return soft if self.method == "soft" else (soft >= 0.5).astype(scores.dtype)

@@ -1,0 +1,77 @@
+"""Kernel matrices, and the scale on which each kernel's gamma lives."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise
+
+from .._sets.blocks import dense
+from .._utils.typing import Array, Matrix
+
+KERNEL_NAMES = tuple(sorted(pairwise.kernel_metrics()))
+#: The kernels that fall with a distance, and so do not mind where the origin lies.
+RADIAL = ("rbf", "laplacian")
+_WITH_GAMMA = (*RADIAL, "chi2", "poly", "polynomial", "sigmoid")
+
+
+def takes_gamma(kernel: Any) -> bool:
+    """Tell whether the kernel has a gamma."""
+    return isinstance(kernel, str) and kernel in _WITH_GAMMA
+
+
+def _dense_rbf(X: Array, landmarks: Array, gamma: float) -> Array:
+    # scikit-learn computes float32 distances in float64, at three times the cost. Moving the
+    # origin among the landmarks keeps float32 accurate enough.
+    origin = landmarks.mean(axis=0)
+    # Two more columns let one product give x·l − |x|²/2 − |l|²/2, which saves two passes.
+    left, right = (np.ones((len(A), A.shape[1] + 2), X.dtype) for A in (X, landmarks))
+    for extended, rows, column in ((left, X, -1), (right, landmarks, -2)):
+        scaled = np.subtract(rows, origin, out=extended[:, :-2])
+        scaled *= (2 * gamma) ** 0.5
+        extended[:, column] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
+    exponent = left @ right.T
+    # The floor keeps exp and later products away from subnormal numbers, which are slow.
+    return np.exp(np.clip(exponent, -40, 0, out=exponent), out=exponent)
+
+
+def _takes_matrices(kernel: Any, landmarks: Matrix) -> bool:
+    """Tell a callable in SVC's style, on two matrices, from one in Nystroem's, on two rows."""
+    try:
+        return np.shape(kernel(landmarks[[0, 0]], landmarks[[0, 0, 0]])) == (2, 3)
+    except (ValueError, TypeError):
+        return False
+
+
+def kernel_matrix(X: Matrix, landmarks: Matrix, kernel: Any, gamma: float | None) -> Array:
+    """Return the kernel between each row and each landmark, in the precision of X."""
+    if not sparse.issparse(landmarks):
+        X = dense(X)
+        if kernel == "rbf" and gamma is not None:
+            return _dense_rbf(X, landmarks.astype(X.dtype, copy=False), gamma)
+    if callable(kernel) and _takes_matrices(kernel, landmarks):
+        K = kernel(X, landmarks)
+    else:
+        options = {} if gamma is None else {"gamma": gamma}
+        # chi2's compiled loop refuses read-only input.
+        writable = X.copy() if kernel in ("chi2", "additive_chi2") else X
+        K = pairwise.pairwise_kernels(writable, landmarks, metric=kernel, **options)
+    return dense(K).astype(X.dtype, copy=False)
+
+
+def typical_scales(landmarks: Array, kernel: str) -> tuple[float, float]:
+    """Return what gamma multiplies, for a typical pair of landmarks and for nearest neighbours."""
+    some = landmarks[:300].astype(float)
+    if kernel == "chi2":
+        spans = -pairwise.additive_chi2_kernel(some, landmarks.astype(float))
+    elif kernel == "laplacian":
+        spans = pairwise.manhattan_distances(some, landmarks)
+    elif kernel == "rbf":
+        spans = pairwise.euclidean_distances(some, landmarks, squared=True)
+    else:
+        return float(np.mean(some * some) * some.shape[1]) or 1.0, np.inf
+    apart = spans > 1e-9 * np.median(spans)
+    if not apart.any():
+        return 1.0, np.inf
+    nearest = np.where(apart, spans, np.inf).min(axis=1)
+    return float(np.median(spans[apart])), float(np.median(nearest))

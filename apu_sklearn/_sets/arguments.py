@@ -1,0 +1,137 @@
+"""The arguments of `fit`, from either form of call to validated sets."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._utils.typing import Array, Table
+from .._utils.warnings import warn
+from .blocks import RowView
+from .named import Named
+from .numeric import check_matrix
+from .sets import Sample, Sets
+from .stacking import missing_set, read_labels, separate_sets, stacked_rows
+from .tables import as_table, as_tables, is_frame, n_rows, take
+
+# Nested folds leave out two rows of a set and must still have one to learn from.
+_MIN_ROWS = 3
+_FEW_ROWS = 10
+
+
+def _select(X: Table, rows: Array) -> Table:
+    """Return the given ascending rows, as a view where that is possible."""
+    if len(rows) == n_rows(X):
+        return X
+    if isinstance(X, np.ndarray) and len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return X[rows[0] : rows[-1] + 1]
+    if isinstance(X, np.memmap) and X.ndim == 2:
+        return RowView(X, rows)
+    return take(X, rows)
+
+
+def check_weights(sample_weight: Any, rows: Named[Array]) -> Named[Array]:
+    """Return each set's part of `sample_weight`."""
+    if sample_weight is None:
+        return rows.map(lambda r: np.ones(len(r)))
+    n = sum(map(len, rows))
+    wanted = f"one vector of {n} numbers: a weight for each row of every set, in stack order"
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must be {wanted}.") from error
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but must be {wanted}.")
+    for name, r in rows.items():
+        if not (np.isfinite(weights[r]) & (weights[r] >= 0)).all():
+            raise ValueError(
+                f"sample_weight is negative, NaN or infinite for rows of {name}. Use weights of 0 "
+                "or more."
+            )
+        if not weights[r].any():
+            raise ValueError(
+                f"sample_weight is zero for all of {name}, which leaves one class only. Give each "
+                "set some non-zero weights."
+            )
+    return rows.map(weights.take)
+
+
+class FitInput(NamedTuple):
+    """The arguments of `fit`, in one form."""
+
+    #: Each set's rows in the user's own container, those of zero weight included.
+    given: Named[Table]
+    weights: Named[Array]
+    #: The two classes, if y held ordinary labels.
+    classes: Array | None
+    #: The same rows as finite numbers, once they have been checked.
+    matrices: Named[Table] | None = None
+
+    @property
+    def tables(self) -> Named[Table]:
+        """The rows to work on."""
+        return self.matrices or self.given
+
+    @property
+    def template(self) -> Table:
+        """A table to read the columns from."""
+        return next(filter(is_frame, self.given), self.given.P)
+
+    def numeric(self) -> "FitInput":
+        """Return the input with its rows as finite numbers, all dense or all CSR."""
+        if self.matrices is not None:
+            return self
+        X = self.given.map_names(lambda name: check_matrix(self.given[name], name))
+        if any(map(sparse.issparse, X)):
+            X = X.map(lambda part: part if sparse.issparse(part) else sparse.csr_matrix(part))
+        return self._replace(matrices=X)
+
+    def as_given(self) -> "FitInput":
+        """Return the input with its rows in the user's containers."""
+        return self._replace(matrices=None)
+
+    def sets(self, seed: int, n_sets: int) -> Sets:
+        """Return the rows that carry weight. After two labels, U serves as both unlabeled sets."""
+
+        def sample(name: str) -> Sample:
+            w = self.weights[name]
+            kept = np.flatnonzero(w)
+            _check_size(name, len(kept))
+            return Sample(_select(self.tables[name], kept), w[kept] / w.sum())
+
+        samples = Named(P=sample("P"), U_tr=sample("U_tr"))
+        if n_sets == 3:
+            samples = samples.updated(
+                U_te=sample("U_te") if self.given.has_target else samples.U_tr
+            )
+        return Sets(samples, seed)
+
+
+def _check_size(name: str, n: int) -> None:
+    if n < _MIN_ROWS:
+        raise ValueError(
+            f"{name} is too small: it has {n} sample(s) of non-zero weight, and needs at least "
+            f"{_MIN_ROWS} rows. Collect more; useful results take dozens."
+        )
+    if n < _FEW_ROWS:
+        warn(f"{name} has only {n} rows, so the result is mostly noise. Collect more.")
+
+
+def read_fit_input(
+    X: Table, y: Any, rest: Sequence[Table], sample_weight: Any = None, *, need_target: bool = True
+) -> FitInput:
+    """Find the sets in either form of call, and check all but their entries."""
+    given, classes = separate_sets(X, y, rest), None
+    if given is None:
+        X = as_table(X, "X")
+        rows, classes = read_labels(y, n_rows(X))
+        X = X.tocsr() if sparse.issparse(X) and X.ndim == 2 else X
+        tables = rows.map(partial(_select, X))
+    else:
+        tables = as_tables(given)
+        rows = stacked_rows(tables.map(n_rows))
+    if need_target and classes is None and not tables.has_target:
+        raise missing_set("U_te")
+    return FitInput(tables, check_weights(sample_weight, rows), classes)

@@ -1,0 +1,139 @@
+"""Joining the sets' rows in one container, with no change to any value or type."""
+
+import graphlib
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from .._utils.typing import Array, Table
+from .named import Named
+from .tables import check_alike, column_names, is_frame
+
+_CONVERTERS = {
+    nw.Implementation.PANDAS: nw.DataFrame.to_pandas,
+    nw.Implementation.POLARS: nw.DataFrame.to_polars,
+    nw.Implementation.PYARROW: nw.DataFrame.to_arrow,
+}
+
+
+def concatenate(tables: Named[Table]) -> Table:
+    """Join the rows. If any set is a frame, the result is a frame of the first one's kind."""
+    check_alike(tables)
+    if any(map(sparse.issparse, tables)):
+        kind = type(next(filter(sparse.issparse, tables)).tocsr())
+        parts = tables.map(lambda part: part if sparse.issparse(part) else _without_halves(part))
+        return sparse.vstack(list(parts.map(kind)), format="csr")
+    if any(map(is_frame, tables)):
+        return _concatenate_frames(tables)
+    arrays = [np.asarray(part) for part in tables]
+    if any(array.dtype.kind in "US" for array in arrays):
+        arrays = [array.astype(object) for array in arrays]
+    is_masked = any(map(np.ma.is_masked, tables))
+    joined = np.ma.concatenate(list(tables)) if is_masked else np.concatenate(arrays)
+    return joined.tolist() if joined.ndim == 1 and joined.dtype == object else joined
+
+
+def _without_halves(table: Table) -> Array:
+    """Return an array that scipy.sparse can hold."""
+    array = np.asarray(table)
+    return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
+def frame_like(template: Table, table: Table) -> Any:
+    """Return a frame or an array as a narwhals frame of the template's kind."""
+    model = nw.from_native(template, eager_only=True)
+    if not is_frame(table):
+        columns = (c.tolist() if c.dtype == object else c for c in np.asarray(table).T)
+        return nw.from_dict(
+            dict(zip(model.columns, columns, strict=True)), backend=model.implementation
+        )
+    frame = nw.from_native(table, eager_only=True)
+    if frame.implementation is not model.implementation:
+        frame = nw.from_native(_CONVERTERS[model.implementation](frame), eager_only=True)
+    return nw.maybe_reset_index(frame)
+
+
+def _concatenate_frames(tables: Named[Table]) -> Table:
+    template = next(filter(is_frame, tables))
+    frames = tables.map(lambda table: frame_like(template, table))
+    schemas = frames.map(lambda frame: frame.schema)
+    for column in column_names(template):
+        dtypes = {schema[column] for schema in schemas}
+        if len(dtypes) > 1 or nw.Categorical() in dtypes:
+            parts = _united(column, frames.map(lambda f, column=column: f.get_column(column)))
+            frames = frames.map(lambda frame, part: frame.with_columns(part), parts)
+    return nw.maybe_reset_index(nw.concat(list(frames), how="vertical")).to_native()
+
+
+def _is_categorical(part: Any) -> bool:
+    return part.dtype in (nw.Categorical, nw.Enum)
+
+
+def _united(column: Any, parts: Named[Any]) -> Named[Any]:
+    """Give one type to a column whose sets may disagree."""
+    filled = {
+        name: part.drop_nulls() for name, part in parts.items() if part.null_count() < len(part)
+    }
+    numeric = [name for name, part in filled.items() if part.dtype.is_numeric()]
+    text = [name for name, part in filled.items() if isinstance(part.item(0), str)]
+    if numeric and text:
+        raise mixed_types(column, numeric[0], text[0], filled[text[0]].to_list())
+    if any(map(_is_categorical, parts)):
+        return _with_all_levels(parts)
+    if next(iter(parts)).implementation.is_pandas_like() or not filled:
+        # pandas finds a common type by itself.
+        return parts
+    dtypes = [part.dtype for part in filled.values()]
+    common = nw.Float64 if numeric and len(set(dtypes)) > 1 else dtypes[0]
+    return parts.map(lambda part: part.cast(common))
+
+
+def mixed_types(column: Any, numeric: str, text: str, values: Sequence[Any]) -> ValueError:
+    """Return the error for a column of numbers that holds these values in another set."""
+    words = (v for v in values if isinstance(v, str) and not re.fullmatch(r"[-+.\de ]+", v))
+    return ValueError(
+        f"Column {column!r} holds numbers in {numeric} but text in {text}, such as "
+        f"{next(words, values[0])!r}. Convert it to one type in every set, for instance with "
+        "pandas.to_numeric."
+    )
+
+
+def _with_all_levels(parts: Named[Any]) -> Named[Any]:
+    """Unite the categories. They stay ordered only if the sets' orders settle a single one."""
+    orders = [
+        (
+            part.cat.get_categories()
+            if _is_categorical(part)
+            else part.drop_nulls().unique(maintain_order=True)
+        ).to_list()
+        for part in parts
+    ]
+    order = _merged_order(orders) if all(map(nw.is_ordered_categorical, parts)) else None
+    backend = next(iter(parts)).implementation
+    if backend.is_pandas_like():
+        levels = nw.Enum(order or dict.fromkeys(itertools.chain(*orders)))
+        parts = parts.map(lambda part: part.cast(levels))
+        if order is None:
+            return parts.map(
+                lambda p: nw.from_native(p.to_native().cat.as_unordered(), series_only=True)
+            )
+        return parts
+    dtype = nw.Enum(order) if order and backend.is_polars() else nw.Categorical
+    return parts.map(lambda part: part.cast(nw.String).cast(dtype))
+
+
+def _merged_order(orders: list[list[Any]]) -> list[Any] | None:
+    steps = {step for order in orders for step in itertools.pairwise(order)}
+    sorter = graphlib.TopologicalSorter({level: () for order in orders for level in order})
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        merged = list(sorter.static_order())
+    except graphlib.CycleError:
+        return None
+    return merged if steps.issuperset(itertools.pairwise(merged)) else None

@@ -1,0 +1,109 @@
+"""From a user's table to finite numbers, or to an error that names the fault and its remedy."""
+
+from collections.abc import Iterator
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .._utils.typing import Array, Matrix, Table
+from .blocks import RowView, row_blocks
+from .tables import as_table, column_names, is_frame, refuse_ragged
+
+
+def _column_name(table: Table, j: int) -> str:
+    return repr(column_names(table)[j]) if is_frame(table) else str(j)
+
+
+def _columns(table: Table) -> Iterator[Array]:
+    if not is_frame(table):
+        return iter(np.asarray(table).T)
+    return (column.to_numpy() for column in nw.from_native(table, eager_only=True).iter_columns())
+
+
+def _frame_as_array(table: Table) -> Array:
+    """Return a frame's numbers, with NaN for every kind of gap."""
+    frame = nw.from_native(table, eager_only=True)
+    dtypes = frame.schema.dtypes()
+    if (
+        set(dtypes) in ({nw.Float32()}, {nw.Float64()})
+        and (X := frame.to_numpy()).dtype.kind == "f"
+    ):
+        return X
+    X = np.empty(
+        frame.shape, np.float32 if all(d == nw.Float32 for d in dtypes) else float, order="F"
+    )
+    for j, column in enumerate(frame.iter_columns()):
+        gaps = column.is_null().to_numpy()
+        X[gaps, j] = np.nan
+        X[~gaps, j] = column.drop_nulls().to_numpy()
+    return X
+
+
+def _refuse_text(table: Table, name: str) -> None:
+    """Raise for the first column that holds text or dates, if there is one."""
+    for j, column in enumerate(_columns(table)):
+        if column.dtype.kind in "mM" or (
+            column.dtype.kind in "OUST" and any(isinstance(v, str | bytes) for v in column)
+        ):
+            raise ValueError(
+                f"Column {_column_name(table, j)} of {name} holds text or dates, not numbers. "
+                "Drop it, or encode it (OneHotEncoder, TfidfVectorizer) in an "
+                "apu_sklearn.pipeline.Pipeline."
+            )
+
+
+def _as_matrix(table: Table, name: str) -> Matrix:
+    refuse_ragged(table, name)
+    if len(table.shape) != 2:
+        raise ValueError(
+            f"Expected a 2D array for {name}, got {len(table.shape)}D array instead. Reshape your "
+            "data with reshape(-1, 1) if it has a single feature. Text needs a vectorizer in an "
+            "apu_sklearn.pipeline.Pipeline."
+        )
+    if isinstance(table, RowView | np.memmap) and table.dtype.kind in "biuf":
+        return table
+    if is_frame(table) or table.dtype.kind not in "biuf":
+        _refuse_text(table, name)
+    if is_frame(table):
+        table = _frame_as_array(table)
+    X = check_array(
+        np.asarray(table) if isinstance(table, np.matrix) else table,
+        accept_sparse="csr",
+        dtype=None if table.dtype.kind in "biuf" else np.float64,
+        ensure_all_finite=False,
+        ensure_min_samples=0,
+        input_name=name,
+    )
+    if sparse.issparse(X) and not X.has_canonical_format:
+        # scipy would otherwise sort the user's own arrays in place.
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def _check_finite(X: Matrix, name: str, original: Table, allow_nan: bool = False) -> None:
+    if X.dtype.kind != "f":
+        return
+    values = X.data[:, None] if sparse.issparse(X) else X
+    for rows in row_blocks(values.shape[0], values.shape[1] * values.dtype.itemsize, 2**20):
+        block = values[rows]
+        valid = ~np.isinf(block) if allow_nan else np.isfinite(block)
+        if valid.all():
+            continue
+        i, j = np.argwhere(~valid)[0]
+        kind = "NaN" if np.isnan(block[i, j]) else "infinity"
+        column = X.indices[rows.start + i] if sparse.issparse(X) else j
+        raise ValueError(
+            f"{name} contains {kind} in column {_column_name(original, column)}. Drop those rows "
+            "or fill them, for instance with SimpleImputer in an apu_sklearn.pipeline.Pipeline."
+        )
+
+
+def check_matrix(table: Table, name: str, allow_nan: bool = False) -> Matrix:
+    """Return finite numbers, dense or CSR. Arrays keep their dtype and are not copied."""
+    table = as_table(table, name)
+    X = _as_matrix(table, name)
+    _check_finite(X, name, table, allow_nan)
+    return X

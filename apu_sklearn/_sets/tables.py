@@ -1,0 +1,118 @@
+"""Users' containers (arrays, sparse matrices, DataFrames, lists), before they become numbers."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from .._utils.typing import Array, Table
+from .named import Named
+
+
+def is_frame(table: Table) -> bool:
+    """Tell whether `table` has named columns."""
+    return bool(nw.dependencies.is_into_dataframe(table))
+
+
+def column_names(frame: Table) -> list[Any]:
+    """Return a frame's column names."""
+    return list(nw.from_native(frame, eager_only=True).columns)
+
+
+def _as_records(rows: Any) -> Array:
+    return np.fromiter(rows, object, len(rows))
+
+
+def as_table(table: Table, name: str) -> Table:
+    """Return `table` as something with a `shape`, copying only plain sequences.
+
+    Documents, dicts and rows of unequal length become a vector of objects.
+    """
+    if getattr(table, "shape", ()):
+        return table
+    if isinstance(table, list | tuple) and any(isinstance(row, str | bytes) for row in table[:1]):
+        # A fixed-width string dtype would pad every document to the longest.
+        return _as_records(table)
+    try:
+        array = np.asarray(table)
+    except ValueError:
+        return _as_records(table)
+    if not array.ndim:
+        raise ValueError(f"{name} must hold rows, but is {table!r}. Pass an array or a DataFrame.")
+    return np.asarray(table, dtype=object) if array.dtype.kind in "US" else array
+
+
+def as_tables(given: Named[Table]) -> Named[Table]:
+    """Convert each set, and check that they are alike."""
+    tables = given.map_names(lambda name: as_table(given[name], name))
+    if len({table.shape[1:] for table in tables}) > 1:
+        # The token lists of one set may happen to be of one length.
+        is_list = all(isinstance(table, list | tuple) for table in given)
+        if is_list and any(table.dtype == object for table in tables):
+            tables = given.map(_as_records)
+    check_alike(tables)
+    return tables
+
+
+def n_rows(table: Table) -> int:
+    """Return the number of rows."""
+    return int(table.shape[0])
+
+
+def take(table: Table, rows: Array) -> Table:
+    """Return the given rows, in the same kind of container."""
+    if isinstance(table, list):
+        return [table[row] for row in rows]
+    if is_frame(table) or nw.dependencies.is_into_series(table):
+        return nw.from_native(table, eager_only=True, allow_series=True)[rows].to_native()
+    return (table.tocsr() if sparse.issparse(table) else table)[rows]
+
+
+def check_alike(tables: Named[Table]) -> None:
+    """Raise unless every set has rows, and all have the same columns."""
+    for name, table in tables.items():
+        if not n_rows(table):
+            raise ValueError(
+                f"{name} is empty (0 samples). Every set needs rows; check its filter."
+            )
+    frames = [(name, column_names(table)) for name, table in tables.items() if is_frame(table)]
+    for name, columns in frames[1:]:
+        _check_same_names(name, columns, *frames[0])
+    (first, reference), *others = tables.items()
+    for name, table in others:
+        if table.shape[1:] != reference.shape[1:]:
+            refuse_ragged(reference, first)
+            refuse_ragged(table, name)
+            raise ValueError(
+                f"{name} has {_width(table)} but {first} has {_width(reference)}. Give every set "
+                "the same columns, and fit any encoder on all the sets together."
+            )
+
+
+def refuse_ragged(table: Table, name: str) -> None:
+    """Raise if the table is a vector of rows that differ in length."""
+    if len(table.shape) == 1 and any(
+        isinstance(row, list | tuple | np.ndarray) for row in table[:1]
+    ):
+        raise ValueError(f"The rows of {name} differ in length. Give every row the same columns.")
+
+
+def _width(table: Table) -> str:
+    return f"{table.shape[1]} features" if len(table.shape) == 2 else f"shape {table.shape}"
+
+
+def _check_same_names(name: str, columns: list[Any], first: str, expected: list[Any]) -> None:
+    if columns == expected:
+        return
+    missing = [column for column in expected if column not in columns]
+    extra = [column for column in columns if column not in expected]
+    if missing or extra:
+        raise ValueError(
+            f"The column names of {name} differ from those of {first}: it lacks {missing[:5]} and "
+            f"adds {extra[:5]}. Select or rename columns so that every set has the same."
+        )
+    raise ValueError(
+        f"The columns of {name} are in another order than those of {first}. Reorder them: "
+        f"{name}[{first}.columns]."
+    )

@@ -1,0 +1,1 @@
+"""Minimising a penalised risk over a design."""

@@ -1,0 +1,1 @@
+"""Checks, docstrings, types and warnings that every layer uses."""

@@ -1,0 +1,89 @@
+"""The risks, as formulas in each set's mean loss.
+
+A *term* is an array whose first row is a value and whose other rows are its partial derivatives
+in the sets' mean losses. Sums and multiples of terms are terms, so a formula reads like its
+mathematics and its gradient comes with it. Columns are independent problems.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._utils.typing import Array
+from ._losses import LOSSES
+
+CORRECTIONS = ("abs", "nn", "none")
+Correction = Callable[[Array], Array]
+
+
+class Means(NamedTuple):
+    """One set's mean loss if its rows were all positive, and if they were all negative."""
+
+    pos: Array
+    neg: Array
+
+
+def pu(c: Correction, P: Means, U: Means, *, a: float) -> Array:
+    """uPU, nnPU or abs-PU, by the choice of c."""
+    return a * P.pos + c(U.neg - a * P.neg)
+
+
+def purr(c: Correction, P: Means, U_tr: Means, U_te: Means, *, a: float, b: float) -> Array:
+    """The target's risk, with the negatives' part taken from the source."""
+    N = Means((U_tr.pos - a * P.pos) / (1 - a), (U_tr.neg - a * P.neg) / (1 - a))
+    return c(U_te.pos - (1 - b) * c(N.pos)) + (1 - b) * c(N.neg)
+
+
+def wuu(c: Correction, P: Means, N: Means, U_te: Means, *, b: float) -> Array:
+    """The target's risk, where N is U_tr weighted to stand for the negatives."""
+    return c(U_te.pos - (1 - b) * N.pos) + (1 - b) * N.neg
+
+
+def apnu(c: Correction, P: Means, N: Means, U_te: Means, *, b: float, rho: float) -> Array:
+    """A mixture of wUU and the supervised risk of P against N."""
+    return (1 - rho) * b * P.pos + (1 - b) * N.neg + rho * c(U_te.pos - (1 - b) * N.pos)
+
+
+def contrast(c: Correction, first: Means, second: Means) -> Array:
+    """The supervised risk of telling one set from another, with equal weight on each."""
+    return (first.pos + second.neg) / 2
+
+
+def _correct(term: Array, correction: str, smoothing: float) -> Array:
+    if correction == "none":
+        return term
+    size = np.hypot(term[0], smoothing)
+    folded = term * np.divide(term[0], size, out=np.zeros_like(size), where=size > 0)
+    folded[0] = size
+    return folded if correction == "abs" else (folded + term) / 2
+
+
+@dataclass(frozen=True)
+class Risk:
+    """A formula with its priors bound, a loss and a correction."""
+
+    formula: Callable[..., Array]
+    loss: str
+    correction: str
+
+    def combine(
+        self, losses: Array, scores: Array, masses: Array, smoothing: float = 0.0
+    ) -> tuple[Array, Array, Array]:
+        """Return the risk, and its derivatives in `losses` and in `scores`.
+
+        The arguments, each of shape (n_sets, n_problems), are the weighted sums of l(g), of g
+        and of 1 over each set. `smoothing` rounds the corrections' kinks.
+        """
+        loss = LOSSES[self.loss]
+        n_sets, n_problems = losses.shape
+        terms = np.zeros((2 * n_sets, 1 + 2 * n_sets, n_problems))
+        terms[0::2, 0] = losses
+        terms[1::2, 0] = loss.sign * losses + loss.tilt * scores + loss.shift * masses
+        terms[:, 1:] = np.eye(2 * n_sets)[:, :, None]
+        c = partial(_correct, correction=self.correction, smoothing=smoothing)
+        risk = self.formula(c, *map(Means, terms[0::2], terms[1::2]))
+        by_pos, by_neg = risk[1::2], risk[2::2]
+        return risk[0], by_pos + loss.sign * by_neg, loss.tilt * by_neg

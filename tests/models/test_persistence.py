@@ -1,0 +1,94 @@
+import io
+import pickle
+from dataclasses import fields
+from importlib import import_module
+
+import joblib
+import numpy as np
+import pytest
+from helpers import (
+    name_of,
+    quick_purr,
+    quick_three_set_classifiers,
+    sets_of,
+    shift_task,
+)
+from numpy.testing import assert_array_equal
+
+from apu_sklearn import _models
+from apu_sklearn.model_selection import GridSearchCV
+
+MODELS = "Blend Embedding FeatureMap LinearScore LogRatio PlugInOdds TargetShare WeightRule"
+# What released models name. Entries may be added, never changed or removed.
+SAVED_CLASSES = {
+    "_apu": "PURRClassifier PU2wUUClassifier PU2aPNUClassifier",
+    "_auto": "AutoAPUClassifier",
+    "_estimates": "Priors",
+    "_estimates.held_out": "Priors",
+    "_estimates.rates": "Estimate",
+    "_estimates.scorer": "Scorer",
+    "_models": MODELS,
+    "_models.fitted": MODELS,
+    "_rates": "Estimate",
+    "_sets": "stack",
+    "_plug_in": "PlugInClassifier",
+    "_pu": "PUClassifier PUSBClassifier",
+    "_puc": "PUcClassifier",
+    "_scorer": "Scorer",
+    "_weighter": "SurrogateNegativeWeighter",
+    "model_selection": "GridSearchCV RandomizedSearchCV",
+    "pipeline": "Pipeline",
+}
+SAVED_FIELDS = {
+    "Blend": "parts weights offset features",
+    "Embedding": "columns center scale components",
+    "FeatureMap": "embedding landmarks kernel gamma",
+    "LinearScore": "features coef intercept",
+    "LogRatio": "estimator log_balance",
+    "PlugInOdds": "log_ratio prior_te",
+    "TargetShare": "log_ratio",
+    "WeightRule": "method is_ratio slope offset threshold",
+}
+
+
+class OnlyStableClasses(pickle.Unpickler):
+    def find_class(self, module, name):
+        if module.startswith("apu_sklearn"):
+            assert name in SAVED_CLASSES[module.removeprefix("apu_sklearn.")].split()
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *quick_three_set_classifiers(),
+        GridSearchCV(quick_purr(kernel="rbf"), {"alpha": [1e-3]}, cv=2),
+    ],
+    ids=name_of,
+)
+def test_saved_models_hold_only_stable_classes_and_predict_the_same(model, tmp_path):
+    task = shift_task(80, target_centers=[[0, 4]])
+    expected = model.fit(*sets_of(task)).predict_proba(task.X_test)
+    joblib.dump(model, tmp_path / "model")
+    copies = (
+        OnlyStableClasses(io.BytesIO(pickle.dumps(model))).load(),
+        joblib.load(tmp_path / "model", mmap_mode="r"),
+    )
+    for copy in copies:
+        assert_array_equal(copy.predict_proba(task.X_test), expected)
+
+
+def test_saved_classes_keep_their_places_and_fields():
+    for module, names in SAVED_CLASSES.items():
+        assert all(hasattr(import_module(f"apu_sklearn.{module}"), name) for name in names.split())
+    for name, expected in SAVED_FIELDS.items():
+        assert set(expected.split()) <= {field.name for field in fields(getattr(_models, name))}
+
+
+def test_no_training_rows_are_saved_but_landmarks():
+    sets = [
+        np.c_[X, np.random.default_rng(0).random((2000, 20))] for X in sets_of(shift_task(2000))
+    ]
+    row_bytes = sets[0][0].nbytes
+    assert len(pickle.dumps(quick_purr().fit(*sets))) < 20 * row_bytes
+    assert len(pickle.dumps(quick_purr(kernel="rbf", n_components=50).fit(*sets))) < 80 * row_bytes
