@@ -216,7 +216,9 @@ def fit_weighter(
             "classifier for step 1, pass SurrogateNegativeWeighter(estimator=classifier)."
         )
     if inner is not weighter:
-        fixed = inner.sample_weight(inputs.as_given().sets(sets.seed, 2).U_tr.X)
+        fixed = inner.sample_weight(inputs.as_given().sets(sets.seed, 2).U_tr.X) / (
+            1 - inner.prior_tr_
+        )
         return weighter, lambda folds: folds.sets.U_tr.part_of(fixed)
 
     check_params(weighter.get_params(deep=False))

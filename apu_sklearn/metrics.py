@@ -128,7 +128,8 @@ def evaluate(
     if threshold is None:
         flags = predict_on_sets(predicts_positive, estimator, priors, sets)
     else:
-        check_fraction("threshold", threshold)
+        if threshold != np.inf:
+            check_fraction("threshold", threshold)
         flags = predict_on_sets(
             lambda e, X: probability(e, X) >= threshold, estimator, priors, sets
         )
@@ -175,7 +176,8 @@ def choose_threshold(
     Returns
     -------
     threshold : float
-        Flag the rows with ``predict_proba(X)[:, 1] >= threshold``.
+        Flag the rows with ``predict_proba(X)[:, 1] >= threshold``. It is infinite if no row
+        should be flagged.
 
     Examples
     --------
@@ -200,7 +202,7 @@ def choose_threshold(
         costs = cost_ratio * misses + (1 - priors.b) * rate("false_positive_rate", q, priors)
         if costs.min() > cost_ratio * priors.b:
             # Flagging nothing is cheapest.
-            return 1.0
+            return np.inf
         return float(thresholds[np.argmin(costs)])
 
     wanted: Any

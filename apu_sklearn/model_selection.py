@@ -11,14 +11,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._base.estimator import SetsClassifier
 from ._estimates.held_out import Priors
-from ._estimates.predictions import describes_sets, needs_target, stated_priors, unwrap
+from ._estimates.predictions import (
+    describes_sets,
+    needs_target,
+    stated_priors,
+    unwrap,
+    warn_of_two_labels,
+)
 from ._estimates.scorer import METRICS, Scorer
 from ._learning.best_bin import priors_for
 from ._sets.arguments import read_fit_input
-from ._sets.stacking import as_stacked, holds_set_names
+from ._sets.named import Named
+from ._sets.stacking import as_stacked, holds_set_names, missing_set, read_labels
 from ._utils.checks import check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
-from ._utils.typing import Table
+from ._utils.typing import Array, Table
+from ._utils.warnings import warn
 from .pipeline import TakesSets
 
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]
@@ -42,6 +50,28 @@ def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int
     return priors_for(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped)
 
 
+def _splitter(cv: Any, y: Any, rows: Named[Array], groups: Any, seed: int) -> Any:
+    """Return the search's splitter, once it is known to give every fold rows of every set."""
+    if cv is None or isinstance(cv, Integral):
+        n_folds = 5 if cv is None else int(cv)
+        for name, found in rows.items():
+            if len(found) < n_folds:
+                raise ValueError(
+                    f"{name} has {len(found)} rows, too few for cv={n_folds} folds. Lower cv, or "
+                    "collect more rows."
+                )
+        cv = model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+    splitter = model_selection.check_cv(cv)
+    for train, test in splitter.split(y, y, groups):
+        for name, found in rows.items():
+            if not (np.isin(train, found).any() and np.isin(test, found).any()):
+                raise ValueError(
+                    f"cv leaves one side of a split with no rows of {name}. Pass a smaller number "
+                    "of folds, or a splitter that is stratified by set."
+                )
+    return splitter
+
+
 class _FixedPriorSearch(TakesSets):
     """Runs the stock search with label-free scorers and shuffled, stratified folds."""
 
@@ -54,16 +84,19 @@ class _FixedPriorSearch(TakesSets):
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         X, y = as_stacked(X, y, U_te)
-        read_fit_input(X, y, (), need_target=needs_target(self.estimator))
+        rows, classes = read_labels(y, 0 if y is None else len(y))
+        if classes is None and not rows.has_target and needs_target(self.estimator):
+            raise missing_set("U_te")
         # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
         seed = draw_seed(getattr(self, "random_state", 0))
         weights = next((v for k, v in params.items() if k.endswith("sample_weight")), None)
         draft = copy.copy(self)
+        draft.cv = _splitter(self.cv, y, rows, params.get("groups"), seed)
         draft.scoring, priors = self._scorers(X, y, weights, seed)
-        if self.cv is None or isinstance(self.cv, Integral):
-            n_folds = 5 if self.cv is None else self.cv
-            draft.cv = model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
         TakesSets.fit(draft, X, y, **params)
+        best = unwrap(getattr(draft, "best_estimator_", None))[1]
+        if isinstance(best, SetsClassifier):
+            best._priors_changed = False
         vars(self).update(vars(draft), scoring=self.scoring, cv=self.cv)
         self.scoring_priors_ = None if priors is None else tuple(priors)
         return self
@@ -82,7 +115,9 @@ class _FixedPriorSearch(TakesSets):
         for name in names:
             check_option("scoring", name, METRICS)
         pairs = {metric.priors for metric in wanted.values() if isinstance(metric, Scorer)}
-        if self.scoring_priors is not None:
+        if self.scoring_priors is not None and not (names or pairs):
+            warn("scoring_priors is ignored, since scoring is your own. Leave one of them out.")
+        elif self.scoring_priors is not None:
             if np.shape(self.scoring_priors) != (2,):
                 raise ValueError(
                     f"scoring_priors must be None or (prior_tr, prior_te), but is "
@@ -103,7 +138,9 @@ class _FixedPriorSearch(TakesSets):
     def score(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> float:
         check_is_fitted(self)
         scorer = self.scorer_.get(self.refit) if isinstance(self.scorer_, dict) else self.scorer_
-        if isinstance(scorer, Scorer) and not (scorer.reads_labels or describes_sets(X, y, U_te)):
+        if isinstance(scorer, Scorer) and not describes_sets(X, y, U_te):
+            if scorer.reads_labels:
+                warn_of_two_labels()
             return scorer.on_true_labels(self, X, y, **params)
         return super().score(X, y, *U_te, **params)
 

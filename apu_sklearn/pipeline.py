@@ -106,6 +106,8 @@ class Pipeline(TakesSets, pipeline.Pipeline):
         """
         return self._on_stack("fit_transform", X, y, U_te, params)
 
+    score = available_if(lambda pipe: hasattr(pipe.steps[-1][1], "score"))(TakesSets.score)
+
 
 def make_pipeline(*steps: Any, **params: Any) -> Pipeline:
     """Build a :class:`Pipeline`, naming each step after its class.

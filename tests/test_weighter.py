@@ -119,3 +119,15 @@ def test_two_step_classifiers_clone_a_weighter_or_keep_a_frozen_one():
     assert error(model, task) < 0.05
     with pytest.raises(ValueError, match=r"SurrogateNegativeWeighter\(estimator="):
         model.set_params(weighter=LogisticRegression()).fit(*sets_of(task))
+
+
+def test_hard_weights_enter_the_risk_as_the_formula_says():
+    rng = np.random.default_rng(0)
+    P, U_tr, U_te = (X + rng.normal(0, 2, X.shape) for X in sets_of(shift_task()))
+    weighter = SurrogateNegativeWeighter(OWN, method="hard")
+    model = apu.PU2wUUClassifier(weighter=weighter, calibration=None, **PRIORS, **LINEAR).fit(
+        P, U_tr, U_te
+    )
+    scores = map(model.decision_function, (U_tr, U_te))
+    risk, _ = apu.risks.wuu_risk(*scores, weights=model.weighter_.weights_, **PRIORS)
+    assert model.risk_ == pytest.approx(risk)

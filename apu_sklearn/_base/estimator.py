@@ -13,7 +13,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._estimates.held_out import HeldOut, Priors
-from .._estimates.predictions import describes_sets, predict_on_sets, predicts_positive
+from .._estimates.predictions import (
+    describes_sets,
+    predict_on_sets,
+    predicts_positive,
+    warn_of_two_labels,
+)
 from .._estimates.rates import flagged_shares, rate
 from .._learning.best_bin import priors_for
 from .._learning.wrapped import naming_bad_input
@@ -264,10 +269,7 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
         check_is_fitted(self)
         if not describes_sets(X, y, U_te):
             if self._from_labels_:
-                warn(
-                    "This model was fitted to two labels, and score takes y for the true classes. "
-                    "If y marks P and U, this accuracy means nothing: use apu_sklearn.stack."
-                )
+                warn_of_two_labels()
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
         if self._priors_changed:
             warn(

@@ -88,6 +88,8 @@ class RiskClassifier(LinearScoreClassifier):
         priors = self._fit_priors(inputs, sets)
         learner = self._learner(priors, self._negative_weights(inputs, sets))
         fit = learner.fit(sets, hold_out=self.calibration is not None)
+        if not np.isfinite(fit.solution.mean_trace()[-1]):
+            raise ValueError("The risk overflows on this data. Scale the columns, or raise alpha.")
         slope, offset = self._link(fit, sets)
         self._keep(fit.model.rescaled(slope, offset), fit.space, fit.alpha)
         self.risk_trace_ = fit.solution.mean_trace()

@@ -14,6 +14,7 @@ from .._sets.stacking import holds_set_names, missing_set, read_labels, separate
 from .._sets.tables import as_tables
 from .._utils.checks import check_prior
 from .._utils.typing import Array, Table
+from .._utils.warnings import warn
 from .held_out import HeldOut, Priors
 
 
@@ -29,13 +30,18 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
     steps = []
     while isinstance(estimator, Pipeline):
         *before, (_, estimator) = estimator.steps
-        steps += [step for _, step in before if step not in (None, "passthrough")]
+        # Samplers, as in imbalanced-learn, change no row's columns.
+        steps += [step for _, step in before if hasattr(step, "transform")]
     return steps, estimator
 
 
 def needs_target(estimator: Any) -> bool:
     """Tell whether leaving out U_te would be a mistake, rather than ordinary PU data."""
-    return getattr(unwrap(estimator)[1], "_n_sets", 3) == 3
+    last = unwrap(estimator)[1]
+    if hasattr(last, "_n_sets"):
+        return bool(last._n_sets == 3)
+    # A search or another wrapper.
+    return needs_target(last.estimator) if hasattr(last, "estimator") else True
 
 
 def predicts_positive(estimator: Any, X: Table) -> Array:
@@ -59,6 +65,14 @@ def ranking(estimator: Any, X: Table) -> Array:
 def describes_sets(X: Table, y: Any, rest: Sequence[Table]) -> bool:
     """Tell a call with sets, separate or stacked, from one with class labels."""
     return separate_sets(X, y, rest) is not None or holds_set_names(y)
+
+
+def warn_of_two_labels() -> None:
+    """Say how `score` reads y after a fit to two labels."""
+    warn(
+        "This model was fitted to two labels, and score takes y for the true classes. If y marks "
+        "P and U, this score means nothing: use apu_sklearn.stack."
+    )
 
 
 def predict_on_sets(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._utils.typing import Table
 from .held_out import Priors
@@ -47,6 +48,16 @@ class Scorer:
             soft = found.with_values(found.values.map(expit))
             return -float(rate("error", flagged_shares(soft), self.priors))
         return float(np.nan_to_num(rate(self.metric, flagged_shares(found), self.priors)))
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Ask for the weights: an estimate that ignored them would describe other data."""
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Answer a search with several metrics, which asks this of each when routing is off."""
+        return True
 
     def on_true_labels(self, estimator: Any, X: Table, y: Any, sample_weight: Any = None) -> float:
         """Compute the metric that this scorer estimates."""

@@ -10,7 +10,7 @@ from .._estimates.held_out import HeldOut, Priors
 from .._models.design import Design
 from .._models.feature_grid import FeatureCandidate, FeatureGrid
 from .._models.fitted import LinearScore
-from .._sets.folds import HOLD_OUT_SHARE, Folds
+from .._sets.folds import Folds
 from .._sets.named import Named
 from .._sets.sets import Sets
 from .._solver.lbfgs import Solution
@@ -19,8 +19,8 @@ from .._utils.checks import is_auto
 from .._utils.typing import Array
 from .tuning import ALPHAS, Candidate, CrossValidation, search
 
-#: Returns for each fold the chance that each row of U_tr is negative, learnt from that fold's
-#: training rows alone.
+#: Returns for each fold the chance that each row of U_tr is negative, over the negatives' share of
+#: U_tr. It is learnt from that fold's training rows alone.
 NegativeWeights = Callable[[Folds], Array]
 
 
@@ -100,12 +100,10 @@ class RiskMinimiser:
                 return solver.solve(design, self._weights(folds), alphas)
             return solver.descend(design, self._weights(folds), alphas, start)
 
-        is_last = all(1 - mask.mean() <= HOLD_OUT_SHARE + 1e-9 for mask in folds.masks)
-        solution = solve(self.solver if is_last else self.solver.rough, folds)
+        solution = solve(self.solver.rough if hold_out else self.solver, folds)
         if hold_out:
             left_out = folds.left_out()
             held_out = HeldOut(left_out.X.map(design.model(solution.x[0])), left_out, self.priors)
-        if not is_last:
             start = solution.x
             solution = solve(self.solver, Folds.whole(sets))
         return Fit(design.model(solution.x[0]), space, alpha, held_out, solution)

@@ -76,7 +76,7 @@ class StepOne(ABC):
         Weights that had seen step 2's held-out rows would make its held-out risk look too good.
         """
         if folds.is_whole:
-            return folds.sets.U_tr.part_of(self.weights[None])
+            return folds.sets.U_tr.part_of(self.weights[None]) / (1 - self.prior)
         sets = self.source.same_rows(folds.sets)
         # With two folds inside two, nothing would be left to learn from.
         inner = Folds.split(sets, max(self.cv, 3))
@@ -99,7 +99,7 @@ class StepOne(ABC):
             w = sets.U_tr.weights[trained]
             held_out = inner.out_of_fold("U_tr", by_fold)[trained]
             _, weights[k, trained] = self._weigh(held_out, w / w.sum())
-        return weights
+        return weights / (1 - self.prior)
 
 
 class OwnStepOne(StepOne):

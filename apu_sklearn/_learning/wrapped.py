@@ -6,14 +6,17 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from .._models.fitted import DecisionFunction, LogRatio, TargetShare
+from .._sets.blocks import normalised
 from .._sets.folds import Folds
 from .._sets.joining import concatenate
 from .._sets.named import Named
@@ -21,11 +24,23 @@ from .._sets.numeric import check_matrix
 from .._sets.tables import take
 from .._utils.typing import Array, Table
 
+# scikit-learn's words for bad input, and those of `check_matrix` for the same fault.
+_INPUT_FAULTS = {
+    "contains NaN": "contains NaN",
+    "contains infinity": "contains infinity",
+    "could not convert string": "holds text",
+}
 
-def check_probabilistic(estimator: Any) -> None:
-    """Require a scikit-learn classifier that gives probabilities."""
-    needed = ("fit", "predict_proba", "get_params")
-    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in needed):
+
+def check_probabilistic(estimator: Any, fitted: bool = False) -> None:
+    """Require a classifier that gives probabilities, which some do only once they are fitted."""
+    needed, holder = (
+        ("fit", "predict_proba", "get_params"),
+        estimator if fitted else type(estimator),
+    )
+    if isinstance(estimator, type) or not all(
+        hasattr(holder, n) or hasattr(estimator, n) for n in needed
+    ):
         raise ValueError(
             f"estimator must be a classifier instance with predict_proba, but is {estimator!r}. "
             "Wrap one that has only scores in CalibratedClassifierCV."
@@ -37,15 +52,32 @@ def naming_bad_input(estimator: Any, tables: Named[Table]) -> Iterator[None]:
     """If the classifier rejects its input, name the set and column at fault where possible."""
     try:
         yield
-    except ValueError:
-        if estimator is not None and not isinstance(estimator, Pipeline):
-            allow_nan = get_tags(estimator).input_tags.allow_nan
-            for name, table in tables.items():
-                check_matrix(table, name, allow_nan=allow_nan)
+    except ValueError as error:
+        for fault, ours in _INPUT_FAULTS.items():
+            if (
+                estimator is not None
+                and not isinstance(estimator, Pipeline)
+                and fault in str(error)
+            ):
+                allow_nan = get_tags(estimator).input_tags.allow_nan
+                for name, table in tables.items():
+                    try:
+                        check_matrix(table, name, allow_nan=allow_nan)
+                    except ValueError as found:
+                        if ours in str(found):
+                            raise ValueError(f"{found}\nThe classifier says: {error}") from error
         raise
 
 
+def _has_sampler(estimator: Any) -> bool:
+    steps = estimator.steps if isinstance(estimator, Pipeline) else []
+    return any(hasattr(step, "fit_resample") for _, step in steps)
+
+
 def _weight_keyword(estimator: Any) -> str | None:
+    if _has_sampler(estimator):
+        # Weights would pass the sampler by, and no longer belong to the rows.
+        return None
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         keyword = _weight_keyword(last)
@@ -65,6 +97,7 @@ def fit_ratio(estimator: Any, tables: Named[Table], weights: Named[Array], seed:
     model, keyword, rng = clone(estimator), _weight_keyword(estimator), np.random.default_rng(seed)
     unset = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
     model.set_params(**dict.fromkeys(unset, seed))
+    weights = weights.map(normalised)
     rows = weights.map(lambda w: np.flatnonzero(w) if keyword else _resample(w, rng))
     X = concatenate(tables.map(take, rows))
     y = np.repeat([1, 0], [len(r) for r in rows])
@@ -76,7 +109,11 @@ def fit_ratio(estimator: Any, tables: Named[Table], weights: Named[Array], seed:
         options, log_balance = {keyword: balanced[order]}, 0.0
     # The keyword is in the form that a Pipeline takes when routing is off.
     with config_context(enable_metadata_routing=False):
+        if _has_sampler(model):
+            counter = clone(model).set_params(**{model.steps[-1][0]: DummyClassifier()})
+            log_balance = float(logit(counter.fit(take(X, order), y[order])[-1].class_prior_[1]))
         model.fit(take(X, order), y[order], **options)
+    check_probabilistic(model, fitted=True)
     return LogRatio(model, log_balance)
 
 

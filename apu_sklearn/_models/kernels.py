@@ -39,7 +39,8 @@ def _takes_matrices(kernel: Any, landmarks: Matrix) -> bool:
     """Tell a callable in SVC's style, on two matrices, from one in Nystroem's, on two rows."""
     try:
         return np.shape(kernel(landmarks[[0, 0]], landmarks[[0, 0, 0]])) == (2, 3)
-    except (ValueError, TypeError):
+    except Exception:
+        # If the fault is the kernel's own, the call on two rows raises it again.
         return False
 
 

@@ -13,6 +13,8 @@ from .._utils.checks import is_auto
 from .._utils.typing import Matrix
 
 _LANDMARKS = 1000
+# Where the system does not tell its memory, only what hardly any machine has is refused.
+_LARGE_MEMORY = 2**38
 
 
 def _count_landmarks(sets: Samples, n_components: Any) -> int:
@@ -26,10 +28,10 @@ def check_landmark_memory(sets: Samples, kernel: Any, n_components: Any) -> None
     # The Gram matrix, its eigenvectors and their workspace; then the sample's features, twice.
     needed = count * (4 * count + 2 * tuning_rows) * sets.dtype.itemsize
     try:
-        present = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError):
-        present = 2**38
-    if needed > present:
+        present = max(os.sysconf("SC_PAGE_SIZE"), 0) * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        present = 0
+    if needed > (present if present > 0 else _LARGE_MEMORY):
         raise ValueError(
             f"n_components={n_components} would need {needed / 1e9:,.0f} GB of memory, more than "
             "this machine has. Lower n_components; a few thousand are almost always enough."

@@ -13,8 +13,6 @@ from .tables import take
 
 #: Choices are made on at most this many rows of each set, the tuning sample.
 TUNING_ROWS = 8000
-#: The share of a large set that a hold-out takes.
-HOLD_OUT_SHARE = 1 / 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,7 @@ class Folds:
         """Leave out a quarter of a small set, and 1,000 to 5,000 rows of a large one."""
 
         def mask(n: int) -> Array:
-            size = min(max(n // 4, 1), int(np.clip(n * HOLD_OUT_SHARE, 1000, 5000)))
+            size = min(max(n // 4, 1), int(np.clip(n / 20, 1000, 5000)))
             kept = np.ones((1, n), bool)
             kept[0, sets.rng(4).choice(n, size, replace=False)] = False
             return kept
@@ -80,10 +78,10 @@ class Folds:
 
     def weights(self, negative_weights: Array | None = None) -> Named[Array]:
         """Return each fold's row weights. `negative_weights` makes U_tr stand for the negatives."""
-        weights = self.masks.map(np.multiply, self.sets.weights)
+        weights = self.masks.map(np.multiply, self.sets.weights).map(normalised)
         if negative_weights is not None:
             weights = weights.updated(U_tr=weights.U_tr * negative_weights)
-        return weights.map(normalised)
+        return weights
 
     def out_of_fold(self, name: str, scores: Array) -> Array:
         """Pick for each row of a set the score of the fold that left it out."""

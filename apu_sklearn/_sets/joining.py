@@ -64,7 +64,8 @@ def _concatenate_frames(tables: Named[Table]) -> Table:
     schemas = frames.map(lambda frame: frame.schema)
     for column in column_names(template):
         dtypes = {schema[column] for schema in schemas}
-        if len(dtypes) > 1 or nw.Categorical() in dtypes:
+        # Categories and strings may differ in their levels or their storage under one name.
+        if len(dtypes) > 1 or dtypes & {nw.Categorical(), nw.String()}:
             parts = _united(column, frames.map(lambda f, column=column: f.get_column(column)))
             frames = frames.map(lambda frame, part: frame.with_columns(part), parts)
     return nw.maybe_reset_index(nw.concat(list(frames), how="vertical")).to_native()

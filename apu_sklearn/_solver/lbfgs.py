@@ -109,13 +109,14 @@ def minimize(
     direction = curvature.direction(active, gradient)
     length = np.ones(len(x), x.dtype)
     n_iter, stalls, rejections = np.zeros((3, len(x)), int)
-    converged = np.zeros(len(x), bool)
+    ended, finite = np.zeros((2, len(x)), bool)
 
     while len(active):
         step = length[active, None] * direction[active]
         trial, trial_gradient, recorded = function(x[active] + step, active)
         gain, promised = value[active] - trial, -_dot(gradient[active], step)
-        accepted = gain >= _ARMIJO * np.maximum(promised, 0)
+        finite[active] = np.isfinite(gain) & np.isfinite(trial_gradient).all(axis=1)
+        accepted = finite[active] & (gain >= _ARMIJO * np.maximum(promised, 0))
 
         failed = active[~accepted]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -139,6 +140,6 @@ def minimize(
             for problem, figure in zip(moved, recorded[accepted], strict=True):
                 traces[problem].append(float(figure))
 
-        converged = (stalls >= PATIENCE) | (rejections >= _MAX_REJECTIONS)
-        active = np.flatnonzero(~converged & (n_iter < max_iter))
-    return Solution(x, converged, traces)
+        ended = (stalls >= PATIENCE) | (rejections >= _MAX_REJECTIONS)
+        active = np.flatnonzero(~ended & (n_iter < max_iter))
+    return Solution(x, ended & finite, traces)

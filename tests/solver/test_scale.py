@@ -58,6 +58,11 @@ def test_the_last_fit_uses_every_row(container):
     assert model.risk_ == pytest.approx(risk)
 
 
+def test_the_rows_held_out_for_calibration_are_trained_on_too():
+    raw, model = (quick_purr(calibration=c, tol=1e-10).fit(*sets_of(LARGE)) for c in (None, "auto"))
+    assert model.risk_ == pytest.approx(raw.risk_, abs=1e-6)
+
+
 def test_puc_on_large_data():
     task = shift_task(9000, target_centers=[[2, 5]])
     assert error(apu.PUcClassifier(prior_tr=0.5, **LINEAR).fit(*sets_of(task)), task) < 0.04

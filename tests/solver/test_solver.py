@@ -99,3 +99,15 @@ def test_kernel_model_is_exact_on_small_data():
     model = quick_purr(kernel="rbf", gamma=0.7, **EXACT).fit(*tables)
     assert model.gamma_ == pytest.approx(0.7)
     assert_allclose(model.decision_function(X), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("bad", [np.nan, -np.inf])
+@pytest.mark.parametrize("at_start", [False, True])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_objective_that_is_not_finite_has_not_converged(bad, at_start):
+    def function(x, problems):
+        values = np.where(x.any(axis=1) | at_start, bad, 1.0)
+        return values, np.ones_like(x), values
+
+    found = lbfgs.minimize(function, np.zeros((1, 2)), np.ones((1, 2)), max_iter=50, tol=1e-4)
+    assert not found.converged.any()
