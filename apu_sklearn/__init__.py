@@ -1,6 +1,17 @@
 """Positive-unlabeled learning when the positives drift, for scikit-learn."""
 
-from . import datasets, diagnostics, metrics, model_selection, pipeline, plotting, priors, risks
+from . import (
+    datasets,
+    diagnostics,
+    exceptions,
+    metrics,
+    model_selection,
+    pipeline,
+    plotting,
+    preprocessing,
+    priors,
+    risks,
+)
 from ._apu import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
 from ._auto import AutoAPUClassifier
 from ._plug_in import PlugInClassifier
@@ -23,10 +34,12 @@ __all__ = [
     "SurrogateNegativeWeighter",
     "datasets",
     "diagnostics",
+    "exceptions",
     "metrics",
     "model_selection",
     "pipeline",
     "plotting",
+    "preprocessing",
     "priors",
     "risks",
     "stack",

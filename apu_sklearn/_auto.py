@@ -1,25 +1,35 @@
 """A blend of all the methods, weighed on held-out risk."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
-from ._base.estimator import SetsClassifier
-from ._estimates.calibration import calibrate, refine
-from ._estimates.held_out import HeldOut
-from ._learning.blending import mix, stacking_weights
-from ._learning.learner import Learner, Member
-from ._learning.members import RiskLearner, TreeLearner
+from ._base.classifier import SetsClassifier
+from ._estimates.calibration import calibrate
+from ._learning.alarms import of_survey, sound
+from ._learning.blend import Blender
+from ._learning.encoding import encode
+from ._learning.learner import Member
+from ._learning.settling import Settled
+from ._learning.survey import Survey
+from ._models.fitted import Blend
 from ._sets.arguments import FitInput
-from ._sets.folds import TUNING_ROWS, Folds
+from ._sets.numeric import check_matrix
 from ._sets.sets import Sets
 from ._utils.docstrings import document
-from ._utils.typing import Array
-from ._weighter import own_step_one
+from ._utils.typing import Array, Table
+
+_HANDLING = {
+    "none": "",
+    "remixed": "The model has rebalanced them, but may still flag rare kinds that grew.",
+    "new": "The model falls back on the source alone, and will miss positives that are unlike P.",
+}
 
 
-def _table(members: list[Member], weights: Array) -> dict[str, Array]:
-    held_outs = [member.held_out for member in members]
+def _table(members: list[Member], weights: Array, sample: Sets) -> dict[str, Array]:
+    held_outs = [member.held_out.on(sample) for member in members]
     errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
     return {
         "method": np.array([member.method for member in members]),
@@ -33,17 +43,21 @@ def _table(members: list[Member], weights: Array) -> dict[str, Array]:
 
 @document
 class AutoAPUClassifier(SetsClassifier):
-    """Blend PURR, wUU, aPNU and extra trees by their held-out risk. Start with this one.
+    """Blend PURR, wUU, aPNU and tree models by their held-out risk. Start with this one.
 
-    ``fit(P, U_tr, U_te)`` cross-validates every method on the same folds and features, with step 1
-    refitted inside each fold. It averages each method's near-best models, weighs the methods
-    against each other, and calibrates the result. It learns from at most 8,000 rows of each set,
-    drawn at random; the other classifiers use them all.
+    ``fit(P, U_tr, U_te)`` takes tables as they come, through a
+    :class:`~apu_sklearn.preprocessing.TableEncoder`. It finds the source's negatives, checks
+    whether they have moved, and cross-validates every method on the same folds. It then weighs the
+    methods against each other and calibrates the result. Labels for a few rows, if you have any,
+    correct all of this.
 
     Parameters
     ----------
     {prior_tr}
     {prior_te}
+    negative_shift : "auto" or None, default="auto"
+        ``"auto"`` looks for a shift of the negatives, corrects for it and warns. None takes the
+        negatives for fixed.
     {cv}
     {n_jobs}
     {random_state}
@@ -52,11 +66,16 @@ class AutoAPUClassifier(SetsClassifier):
     Attributes
     ----------
     {prior_attributes}
+    negative_shift_ : {"none", "remixed", "new"}
+        What became of the negatives. If their mix has changed, the source's are rebalanced. If
+        they are new, the model learns from the source alone.
+    encoder_ : TableEncoder
+        The fitted step from the tables to numbers.
     cv_results_ : dict of ndarray
         A table for :class:`pandas.DataFrame`, with a row for each `method`: its `weight` in the
-        blend; the `held_out_risk` behind that weight (a Brier risk, lower is better); its
-        `estimated_error`; and its `best_model` and `best_alpha`. The same held-out rows chose the
-        models, so the errors are a little optimistic.
+        blend, which labels can make negative; the `held_out_risk` behind that weight (a Brier risk,
+        lower is better); its `estimated_error`; and its `best_model` and `best_alpha`. The same
+        held-out rows chose the models, so the errors are a little optimistic.
     {input_attributes}
 
     Examples
@@ -67,15 +86,19 @@ class AutoAPUClassifier(SetsClassifier):
     >>> clf = AutoAPUClassifier(random_state=0).fit(task.P, task.U_tr, task.U_te)
     >>> clf.predict([[-2, 0], [2, 0]]).tolist()
     [1, 0]
-    >>> clf.cv_results_["method"].tolist()
-    ['PURR', 'wUU', 'aPNU(rho=0.15)', 'aPNU(rho=0.8)', 'PlugIn']
+    >>> clf.cv_results_["method"][:3].tolist(), clf.negative_shift_
+    (['PURR', 'wUU', 'aPNU(rho=0.15)'], 'none')
     """
+
+    # For models saved by 0.1.0.
+    negative_shift: str | None = "auto"
 
     def __init__(
         self,
         *,
         prior_tr: float | str = "auto",
         prior_te: float | str = "auto",
+        negative_shift: str | None = "auto",
         cv: int = 5,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -83,31 +106,71 @@ class AutoAPUClassifier(SetsClassifier):
     ) -> None:
         self.prior_tr = prior_tr
         self.prior_te = prior_te
+        self.negative_shift = negative_shift
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
+    def _prepare(self, inputs: FitInput, seed: int) -> FitInput:
+        self.encoder_, inputs = encode(inputs)
+        return inputs
+
+    def _prepare_new(self, table: Table) -> Table:
+        # A model saved by 0.1.0 has no encoder.
+        return (
+            self.encoder_._encode(table, "X")
+            if hasattr(self, "encoder_")
+            else check_matrix(table, "X")
+        )
+
     def _fit(self, inputs: FitInput, sets: Sets) -> None:
-        priors = self._fit_priors(inputs, sets)
-        sets = sets.sample(TUNING_ROWS).as_whole()
-        step_one = own_step_one(None, sets.source, priors.a, "top_k", self.cv, self.n_jobs)
-        folds = Folds.split(sets, self.cv)
-        negative_weights = step_one.negative_weights(folds)
-        blank = HeldOut.blank(sets, priors).within(step_one.doubtful_rows())
-        learners: list[Learner] = [
-            RiskLearner(priors, self.n_jobs, self._reporter()),
-            TreeLearner(self.n_jobs),
-        ]
-        members = [m for learner in learners for m in learner.learn(folds, negative_weights, blank)]
-        weights = stacking_weights(members)
-        blend = mix(members, weights)
-        slope, offset = refine(blend.held_out, *calibrate(blend.held_out, trust=0))
-        self._score_ = blend.rescaled(slope).model(offset)
-        self.cv_results_ = _table(members, weights)
+        may_shift = self.negative_shift is not None and not self._from_labels_
+        survey = Survey(
+            sets, *self._stated_priors(), cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift
+        )
+        if self._from_labels_:
+            survey.prior_te = survey.prior_tr
+        self.negative_shift_ = survey.negative_shift
+        warning = sound(of_survey(survey, inputs, _HANDLING[survey.negative_shift]))
+        self._record_priors(Settled(survey.prior_tr, survey.prior_te, True, warning), sets)
+
+        blender = Blender(survey, sets, self.cv)
+        blend, offset, members, weights = blender.blend()
+        self._score_ = replace(blend.model(offset), features=survey.features)
+        self._novelty_ = Blend((blender.novelty(),), np.ones(1), features=survey.features)
+        self.cv_results_ = _table(members, weights, survey.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(
                     f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
                 )
-        self._warn_if_useless(sets, blend.held_out.rescaled(slope, offset))
+        self._check_fit(inputs, sets, blend.held_out.rescaled(1, offset))
+
+    def predict_novelty(self, X: Table) -> Array:
+        """Return how unlike the source each row is, to tell new kinds of positive from known ones.
+
+        It answers "if this row is positive, is it unlike P?", so read it only for flagged rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array, sparse matrix or list of str
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        novelty : ndarray of shape (n_rows,)
+            Near 1 where the source had no such rows, and 0.5 or less where it had as many as the
+            target. It ranks rows, and is not a probability.
+        """
+        rows = self._new_rows(X)
+        if not hasattr(self, "_novelty_"):
+            raise ValueError(
+                "This model was saved by release 0.1.0, which had no novelty. Fit it again."
+            )
+        return np.asarray(self._novelty_(rows))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags, get_tags
 
-from ._base.estimator import SetsClassifier
+from ._base.classifier import SetsClassifier
 from ._estimates.calibration import calibrate
 from ._estimates.held_out import HeldOut
-from ._learning.members import default_forest
+from ._learning.labels import link_with_labels
+from ._learning.trees import default_forest
 from ._learning.wrapped import cross_fit_target, fit_ratio
 from ._models.fitted import Blend, PlugInOdds, TargetShare
 from ._sets.arguments import FitInput
@@ -105,10 +106,11 @@ class PlugInClassifier(SetsClassifier):
             # The share at which the formula's posterior is one half.
             even = (1 - priors.b) / (1.5 - priors.b)
             slope, offset = calibrate(held_out.rescaled(1, -even))
-            offset -= slope * even
+            link = slope, offset - slope * even
+            slope, offset = link_with_labels(TargetShare(ratio), held_out, sets.U_te, *link)
             self._score_ = Blend((TargetShare(ratio),), np.array([slope]), offset)
             held_out = held_out.rescaled(slope, offset)
-        self._warn_if_useless(sets, held_out)
+        self._check_fit(inputs, sets, held_out)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._wrapped()).input_tags

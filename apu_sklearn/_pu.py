@@ -10,7 +10,6 @@ from ._base.risk_classifier import RiskClassifier
 from ._estimates.calibration import calibrate
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import Fit
-from ._sets.arguments import FitInput
 from ._sets.sets import Sets
 from ._utils.docstrings import document
 from ._utils.typing import Array
@@ -21,9 +20,8 @@ class _TwoSetClassifier(RiskClassifier):
     _n_sets = 2
     prior: Any
 
-    def _fit_priors(self, inputs: FitInput, sets: Sets) -> Priors:
-        self.prior_ = self._resolve_priors(inputs, sets, self.prior, self.prior).a
-        return self._fitted_priors()
+    def _stated_priors(self) -> tuple[Any, Any]:
+        return self.prior, self.prior
 
     def _fitted_priors(self) -> Priors:
         return Priors(self.prior_, self.prior_)

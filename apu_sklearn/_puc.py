@@ -11,7 +11,11 @@ from scipy.special import expit
 
 from ._base.risk_classifier import LinearScoreClassifier
 from ._estimates.held_out import HeldOut, Priors
+from ._estimates.rates import Estimate
+from ._learning.alarms import of_source, sound
+from ._learning.labels import correct
 from ._learning.rulsif import fit_relative_ratios
+from ._learning.settling import settle_priors
 from ._models.design import Design, HeldDesign
 from ._models.feature_grid import FeatureCandidate, FeatureGrid
 from ._models.fitted import LinearScore
@@ -20,6 +24,7 @@ from ._sets.arguments import FitInput
 from ._sets.folds import TUNING_ROWS, Folds
 from ._sets.named import Named
 from ._sets.sets import Sets
+from ._sets.tables import take
 from ._utils.checks import is_auto
 from ._utils.docstrings import document
 from ._utils.typing import Array
@@ -91,11 +96,12 @@ class PUcClassifier(LinearScoreClassifier):
     ``fit(P, U_tr, U_te)`` assumes that ``Pr[y | x]`` is the same in both domains, so it cannot
     find positives where the source had none. It weighs P and U_tr by the relative density ratio
     ``p_te / (η·p_te + (1−η)·p_tr)`` and minimises the squared-loss uPU risk exactly. All that is
-    ``"auto"`` comes from importance-weighted cross-validation.
+    ``"auto"`` comes from importance-weighted cross-validation, with `alpha` from 1e-5 to 0.1.
 
     Parameters
     ----------
-    {prior_tr}
+    prior_tr : float or "auto", default="auto"
+        The share of positives in U_tr, above 0. ``"auto"`` estimates it.
     {model}
     eta : float or "auto", default="auto"
         From 0, the plain density ratio, to 1, no weighting.
@@ -148,7 +154,12 @@ class PUcClassifier(LinearScoreClassifier):
     def _fit(self, inputs: FitInput, sets: Sets) -> None:
         check_landmark_memory(sets, self.kernel, self.n_components)
         source, tuning_sample = sets.source, sets.sample(TUNING_ROWS)
-        self.prior_tr_ = a = self._resolve_priors(inputs, source, self.prior_tr, self.prior_tr).a
+        if self.prior_tr == 0:
+            raise ValueError(
+                "PUcClassifier learns only from U_tr's positives, so prior_tr cannot be 0. Use "
+                "PURRClassifier."
+            )
+        a = self._record_priors(settle_priors(inputs, source, self.prior_tr, self.prior_tr), sets).a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
         *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
@@ -163,11 +174,23 @@ class PUcClassifier(LinearScoreClassifier):
         slope = minimize_scalar(
             lambda s: _brier(best.scores.map(lambda g: expit(s * g)), judge, a), bounds=(0.5, 8)
         ).x
-        self._keep(design.model(x).rescaled(float(slope), 0.0), best.space, best.alpha)
+        model = design.model(x).rescaled(float(slope), 0.0)
+        if len(rows := sets.U_te.labeled):
+            # The model never trains on U_te, so these scores are held out.
+            found = correct(
+                model(take(sets.U_te.X, rows)), sets.U_te, HeldOut.blank(sets, Priors(a, a)).noise
+            )
+            model = model.rescaled(found.slope, found.offset)
+        self._keep(model, best.space, best.alpha)
         self.eta_ = best.eta
         implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
-        self._warn_if_useless(sets)
+        self._intervals_["prior_te"] = Estimate(*[self.prior_te_] * 3)
+        if not (self._warning_ or self._is_checked_):
+            self._warning_ = sound(
+                of_source(best.scores, tuning_sample.source, a, self._from_labels_)
+            )
+        self._check_fit(inputs, sets, None)
 
     @staticmethod
     def _weights(ratios: dict[float, LinearScore], eta: float, source: Sets) -> Named[Array]:

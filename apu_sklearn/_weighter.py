@@ -7,16 +7,17 @@ import numpy as np
 from sklearn.base import TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import ClassifierTags, Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from ._base.constraints import check_params
 from ._base.estimator import SetsEstimator
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import NegativeWeights
-from ._learning.step_one import OwnStepOne, StepOne, WrappedStepOne
+from ._learning.settling import settle_priors
+from ._learning.step_one import NoStepOne, OwnStepOne, StepOne, WrappedStepOne
 from ._learning.tuning import FEW_ALPHAS
 from ._pu import PUClassifier
 from ._sets.arguments import FitInput
+from ._sets.columns import input_names, record_columns
 from ._sets.sets import Sets
 from ._sets.stacking import as_stacked
 from ._sets.tables import take
@@ -106,8 +107,10 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         stated = self.prior_tr
         if is_auto(stated) and isinstance(self.estimator, PUClassifier):
             stated = self.estimator.prior
-        self.prior_tr_ = a = self._resolve_priors(inputs, sets, stated, stated).a
-        if self._wrapped() is None:
+        self.prior_tr_ = a = settle_priors(inputs, sets, stated, stated, self._wrapped()).priors.a
+        if not a:
+            step = NoStepOne(sets)
+        elif self._wrapped() is None:
             step = own_step_one(self.estimator, sets, a, self.method, self.cv, n_jobs)
         else:
             step = WrappedStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
@@ -155,13 +158,13 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         return self.sample_weight(X)[:, None]
 
     def fit_transform(
-        self, X: Table, y: Any = None, *U_te: Table, sample_weight: Any = None
+        self, X: Table, y: Any = None, *U_te: Table, sample_weight: Any = None, groups: Any = None
     ) -> Array:
         """Fit, then transform the rows of all the sets.
 
         Parameters
         ----------
-        X, y, *U_te, sample_weight : object
+        X, y, *U_te, sample_weight, groups : object
             As for `fit`.
 
         Returns
@@ -170,7 +173,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
             In stack order.
         """
         X, y = as_stacked(X, y, U_te)
-        return self.fit(X, y, sample_weight=sample_weight).transform(X)
+        return self.fit(X, y, sample_weight=sample_weight, groups=groups).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of the one output column.
@@ -185,12 +188,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         names : ndarray of shape (1,)
             ``["negative_weight"]``.
         """
-        check_is_fitted(self)
-        if input_features is not None:
-            if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
-                raise ValueError("input_features should have length equal to n_features_in_.")
+        input_names(self, input_features)
         return np.array(["negative_weight"], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -227,5 +225,5 @@ def fit_weighter(
         fitted.prior_tr = prior_tr
     seed = sets.seed if fitted.random_state is None else draw_seed(fitted.random_state)
     inputs = inputs.numeric() if fitted._wrapped() is None else inputs.as_given()
-    fitted._record_columns(inputs)
+    record_columns(fitted, inputs.template)
     return fitted, fitted._fit_step(inputs, inputs.sets(seed, 2), n_jobs).negative_weights

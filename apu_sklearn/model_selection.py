@@ -1,43 +1,52 @@
 """scikit-learn's searches, scoring every candidate under one pair of priors."""
 
 import copy
+import warnings
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
+from joblib import effective_n_jobs
+from sklearn import config_context, get_config, model_selection
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from ._base.estimator import SetsClassifier
+from ._base.classifier import SetsClassifier
+from ._base.estimator import SetsEstimator
 from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
+    groups_to_last_step,
     needs_target,
     stated_priors,
     unwrap,
     warn_of_two_labels,
 )
 from ._estimates.scorer import METRICS, Scorer
-from ._learning.best_bin import priors_for
+from ._learning.encoding import encode
+from ._learning.settling import settle_priors
 from ._sets.arguments import read_fit_input
+from ._sets.folds import Folds
+from ._sets.groups import check_groups, find_groups
 from ._sets.named import Named
-from ._sets.stacking import as_stacked, holds_set_names, missing_set, read_labels
-from ._utils.checks import check_option, check_prior, draw_seed, is_auto
+from ._sets.numeric import is_plain
+from ._sets.sets import Sample, Sets
+from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
+from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.typing import Array, Table
-from ._utils.warnings import warn
-from .pipeline import TakesSets
+from ._utils.warnings import once_each, warn
+from .exceptions import AssumptionWarning
+from .pipeline import TakesSets, stacked_with_labels
 
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]
 
 
-def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int) -> Priors:
+def _base_priors(estimator: Any, X: Table, y: Any, by_row: dict[str, Any], seed: int) -> Priors:
     """Return the estimator's stated priors, estimating those it leaves open."""
     steps, last = unwrap(estimator)
-    wrapped = last._wrapped() if isinstance(last, SetsClassifier) else None
     a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
-    has_target = holds_set_names(y) and bool((np.asarray(y) == "U_te").any())
+    has_target = holds_set_names(y) and bool((set_names(y) == "U_te").any())
     b = getattr(last, "prior_te", "auto") if has_target else a
     check_prior("prior_tr", a, auto=True)
     check_prior("prior_te", b, auto=True)
@@ -45,31 +54,59 @@ def _base_priors(estimator: Any, X: Table, y: Any, sample_weight: Any, seed: int
         return Priors(float(a), float(b))
     for step in steps:
         X = clone(step).fit_transform(X, y)
-    inputs = read_fit_input(X, y, (), sample_weight, need_target=False)
-    inputs = inputs.numeric() if wrapped is None else inputs
-    return priors_for(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped)
+    inputs = read_fit_input(
+        X, y, (), by_row.get("sample_weight"), groups=by_row.get("groups"), need_target=False
+    )
+    wrapped = last._wrapped() if isinstance(last, SetsEstimator) else None
+    inputs = encode(inputs)[1] if wrapped is None else inputs
+    return settle_priors(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped).priors
 
 
-def _splitter(cv: Any, y: Any, rows: Named[Array], groups: Any, seed: int) -> Any:
+def _folds(X: Table, y: Any, rows: Named[Array], groups: Any, n_folds: int, seed: int) -> Any:
+    """Return shuffled folds, stratified by set, that keep groups and copies of a row together."""
+    for name, found in rows.items():
+        if len(found) < n_folds:
+            raise ValueError(
+                f"{name} has {len(found)} rows, too few for cv={n_folds} folds. Lower cv, or "
+                "collect more rows."
+            )
+    tables = read_fit_input(X, y, (), need_target=False).given
+    together = find_groups(tables, check_groups(groups, rows), all(map(is_plain, tables)))
+    if together is None:
+        return model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+    samples = together.map(lambda found: Sample(None, np.ones(len(found)), found))
+    order, masks = np.concatenate(list(rows)), Folds.split(Sets(samples, seed), n_folds).masks
+    return [(order[mask], order[~mask]) for mask in np.hstack(list(masks))]
+
+
+def _splitter(cv: Any, X: Table, y: Any, rows: Named[Array], groups: Any, seed: int) -> Any:
     """Return the search's splitter, once it is known to give every fold rows of every set."""
     if cv is None or isinstance(cv, Integral):
-        n_folds = 5 if cv is None else int(cv)
+        check_count("cv", 5 if cv is None else cv, 2)
+        cv = _folds(X, y, rows, groups, int(cv or 5), seed)
+    splits = list(model_selection.check_cv(cv).split(X, y, groups))
+    for sides in splits:
         for name, found in rows.items():
-            if len(found) < n_folds:
-                raise ValueError(
-                    f"{name} has {len(found)} rows, too few for cv={n_folds} folds. Lower cv, or "
-                    "collect more rows."
-                )
-        cv = model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
-    splitter = model_selection.check_cv(cv)
-    for train, test in splitter.split(y, y, groups):
-        for name, found in rows.items():
-            if not (np.isin(train, found).any() and np.isin(test, found).any()):
+            if not all(np.isin(side, found).any() for side in sides):
                 raise ValueError(
                     f"cv leaves one side of a split with no rows of {name}. Pass a smaller number "
                     "of folds, or a splitter that is stratified by set."
                 )
-    return splitter
+    return splits
+
+
+def _run(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
+    """Run the stock search, which passes `groups` on to a classifier only if routing is on."""
+    estimator = search.estimator
+    if not isinstance(unwrap(estimator)[1], SetsEstimator):
+        params = {key: value for key, value in params.items() if key != "groups"}
+    params = groups_to_last_step(estimator, params)
+    if "groups" not in params or get_config()["enable_metadata_routing"]:
+        TakesSets.fit(search, X, y, **params)
+        return
+    with config_context(enable_metadata_routing=True):
+        search.estimator = clone(estimator).set_fit_request(sample_weight=True)
+        TakesSets.fit(search, X, y, **params)
 
 
 class _FixedPriorSearch(TakesSets):
@@ -80,30 +117,43 @@ class _FixedPriorSearch(TakesSets):
     scoring_priors: Any
     cv: Any
     refit: Any
+    n_jobs: int | None
     scorer_: Any
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
-        X, y = as_stacked(X, y, U_te)
-        rows, classes = read_labels(y, 0 if y is None else len(y))
+        with once_each():
+            return self._fit(*stacked_with_labels(X, y, U_te, params))
+
+    def _fit(self, X: Table, y: Any, params: dict[str, Any]) -> Any:
+        rows, classes, _ = read_labels(y, 0 if y is None else len(y))
         if classes is None and not rows.has_target and needs_target(self.estimator):
             raise missing_set("U_te")
         # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
         seed = draw_seed(getattr(self, "random_state", 0))
-        weights = next((v for k, v in params.items() if k.endswith("sample_weight")), None)
+        by_row = {key.split("__")[-1]: value for key, value in params.items()}
         draft = copy.copy(self)
-        draft.cv = _splitter(self.cv, y, rows, params.get("groups"), seed)
-        draft.scoring, priors = self._scorers(X, y, weights, seed)
-        TakesSets.fit(draft, X, y, **params)
+        draft.cv = _splitter(self.cv, X, y, rows, by_row.get("groups"), seed)
+        draft.scoring, priors = self._scorers(X, y, by_row, seed)
+        # Other processes would each print their own warnings, so only the best model's is shown.
+        is_parallel = effective_n_jobs(self.n_jobs) > 1 and bool(self.refit)
+        with warnings.catch_warnings():
+            if is_parallel:
+                warnings.simplefilter("ignore", AssumptionWarning)
+            _run(draft, X, y, params)
         best = unwrap(getattr(draft, "best_estimator_", None))[1]
         if isinstance(best, SetsClassifier):
             best._priors_changed = False
-        vars(self).update(vars(draft), scoring=self.scoring, cv=self.cv)
+            if is_parallel and best._warning_:
+                warn(best._warning_, AssumptionWarning)
+        vars(self).update(vars(draft), estimator=self.estimator, scoring=self.scoring, cv=self.cv)
         self.scoring_priors_ = None if priors is None else tuple(priors)
         return self
 
     fit.__doc__ = TakesSets.fit.__doc__
 
-    def _scorers(self, X: Table, y: Any, weights: Any, seed: int) -> tuple[Any, Priors | None]:
+    def _scorers(
+        self, X: Table, y: Any, by_row: dict[str, Any], seed: int
+    ) -> tuple[Any, Priors | None]:
         """Return `scoring` with each metric's name replaced by its scorer, and the priors used."""
         scoring = "accuracy" if self.scoring is None else self.scoring
         single = isinstance(scoring, str) or callable(scoring)
@@ -128,7 +178,7 @@ class _FixedPriorSearch(TakesSets):
             raise ValueError("scoring and scoring_priors state different priors. Use one pair.")
         if not names:
             return scoring, next(iter(pairs), None)
-        priors = pairs.pop() if pairs else _base_priors(self.estimator, X, y, weights, seed)
+        priors = pairs.pop() if pairs else _base_priors(self.estimator, X, y, by_row, seed)
         scorers = {
             key: metric if callable(metric) else Scorer(metric, priors, not holds_set_names(y))
             for key, metric in wanted.items()

@@ -5,17 +5,30 @@ from typing import Any
 from sklearn import pipeline
 from sklearn.utils.metaestimators import available_if
 
-from ._sets.stacking import as_stacked
+from ._estimates.predictions import groups_to_last_step
+from ._sets.stacking import as_stacked, with_labels
 from ._utils.typing import Table
 
 __all__ = ["Pipeline", "make_pipeline"]
+
+
+def stacked_with_labels(
+    X: Table, y: Any, rest: Any, params: dict[str, Any]
+) -> tuple[Table, Any, dict[str, Any]]:
+    """Stack the sets, and move `y_tr` and `y_te` from the parameters into the set names."""
+    X, y = as_stacked(X, y, rest)
+    others = {key: value for key, value in params.items() if key not in ("y_tr", "y_te")}
+    return X, with_labels(y, params.get("y_tr"), params.get("y_te")), others
 
 
 class TakesSets:
     """Stacks the sets, then calls the scikit-learn class that comes next among the bases."""
 
     def _on_stack(self, method: str, X: Table, y: Any, rest: Any, params: dict[str, Any]) -> Any:
-        return getattr(super(), method)(*as_stacked(X, y, rest), **params)
+        if isinstance(self, pipeline.Pipeline) and method != "score":
+            params = groups_to_last_step(self, params)
+        X, y, params = stacked_with_labels(X, y, rest, params)
+        return getattr(super(), method)(X, y, **params)
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         """Fit, as ``fit(P, U_tr, U_te, /)`` or as ``fit(X, sets)``.
@@ -25,7 +38,8 @@ class TakesSets:
         X, y, *U_te : array, sparse matrix, DataFrame or list of str
             The sets, one by one or stacked.
         **params : dict
-            As in scikit-learn. Values for each row go in stack order.
+            As in scikit-learn. Values for each row go in stack order. `groups` reaches the
+            classifier, and a search's folds too. `y_tr` and `y_te` are as in the classifiers.
 
         Returns
         -------

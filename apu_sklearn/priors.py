@@ -1,10 +1,13 @@
 """Estimating the share of positives in each unlabeled set."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
 from ._estimates.rates import Estimate
-from ._learning.best_bin import estimate
+from ._learning.alarms import of_sizes, of_survey, sound
+from ._learning.encoding import encode
+from ._learning.survey import Survey
 from ._sets.arguments import read_fit_input
 from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
@@ -19,11 +22,13 @@ class PriorEstimates:
 
     prior_tr: Estimate
     prior_te: Estimate
+    negative_shift: str = "none"
 
     def __str__(self) -> str:
         return (
-            "Share of positives, with 95% intervals for sampling error alone\n"
-            f"  prior_tr  {self.prior_tr}\n  prior_te  {self.prior_te}"
+            "Share of positives, with the range that the data allows\n"
+            f"  prior_tr  {self.prior_tr}\n  prior_te  {self.prior_te}\n"
+            f"Shift of the negatives: {self.negative_shift}"
         )
 
 
@@ -35,31 +40,38 @@ def estimate_priors(
     *,
     prior_tr: float | str = "auto",
     prior_te: float | str = "auto",
+    groups: Any = None,
+    y_tr: Any = None,
+    y_te: Any = None,
     random_state: Any = None,
 ) -> PriorEstimates:
     """Estimate the shares of positives in U_tr and U_te, by best bin estimation.
 
     This assumes more than the classifiers do: some region must hold only source positives, and
-    some region only negatives. Otherwise `prior_tr` comes out too high and `prior_te` too low, and
-    the intervals do not show it. A shift of the negatives looks exactly like more positives.
+    some region only negatives. Where the classes overlap, `prior_tr` comes out too high, `prior_te`
+    may err either way, and the intervals widen. A change in the negatives' mix is noticed, but a
+    new kind of negative beside the old ones looks exactly like more positives.
 
     Parameters
     ----------
-    {sets}
+    {raw_sets}
     prior_tr, prior_te : float or "auto", default="auto"
         State one that you know, and only the other is estimated.
+    {groups}
+    {labels}
     {random_state}
 
     Returns
     -------
     result : object
         Its `prior_tr` and `prior_te` each have a `value`, kept between 0.01 and 0.99, and the ends
-        `low` and `high` of a 95% interval.
+        `low` and `high` of an interval: 95% for sampling error, widened for overlap and drift. Its
+        `negative_shift` is ``"none"``, ``"remixed"`` or ``"new"``.
 
     Warns
     -----
-    UserWarning
-        If P cannot be told from U_tr, or an unlabeled set seems to hold no positives.
+    AssumptionWarning
+        If the negatives have moved, P cannot be told from U_tr, or a set seems to lack positives.
 
     Examples
     --------
@@ -72,5 +84,13 @@ def estimate_priors(
     """
     check_prior("prior_tr", prior_tr, auto=True)
     check_prior("prior_te", prior_te, auto=True)
-    sets = read_fit_input(P, U_tr, [U_te]).numeric().sets(draw_seed(random_state), 3)
-    return PriorEstimates(*estimate(sets, prior_tr, prior_te))
+    _, inputs = encode(read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te))
+    sets = inputs.sets(draw_seed(random_state), 3)
+    survey = Survey(sets, prior_tr, prior_te)
+    sound(
+        itertools.chain(
+            of_sizes(sets),
+            of_survey(survey, inputs, "The interval of prior_te shows what that leaves open."),
+        )
+    )
+    return PriorEstimates(survey.prior_tr, survey.prior_te, survey.negative_shift)

@@ -42,3 +42,29 @@ def quick_three_set_classifiers():
 
 def name_of(estimator):
     return type(estimator).__name__
+
+
+def gaussian_task(n=300, seed=0, width=3, **options):
+    """Negatives at the origin, old positives 4 along one axis and new ones 4 along another."""
+    centres = {"source_centers": 4 * np.eye(1, width), "target_centers": 4 * np.eye(1, width, 1)}
+    return shift_task(n, seed, **centres | {"negative_centers": np.zeros((1, width))} | options)
+
+
+def remixed_task(share=0.7, n=1000, seed=0):
+    """Negatives of two kinds, the first of which goes from `share` of them to 1 − share."""
+
+    def mix(first):
+        return np.repeat(
+            [[0, 0, 0], [0, 0, 6]], [round(10 * first), round(10 - 10 * first)], axis=0
+        )
+
+    source, task = (
+        gaussian_task(n, seed + i, prior_tr=0.4, prior_te=0.3, negative_centers=mix(first))
+        for i, first in enumerate((share, 1 - share))
+    )
+    task.update(P=source.P, U_tr=source.U_tr, y_tr=source.y_tr)
+    return task
+
+
+def some_labels(y, count):
+    return np.where(np.arange(len(y)) < count, y, -1)

@@ -138,7 +138,7 @@ def test_a_search_over_a_pipeline_with_a_sampler_estimates_its_priors():
         RandomUnderSampler(), StandardScaler(), quick_purr(prior_te="auto")
     )
     assert GridSearchCV(pipe, {}, cv=2).fit(*SETS).scoring_priors_ == pytest.approx(
-        (0.5, 0.5), abs=0.1
+        (0.5, TASK.y_te.mean()), abs=0.1
     )
 
 

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._estimates.calibration import calibrate
 from .._estimates.held_out import Priors
+from .._learning.labels import link_with_labels
 from .._learning.risk_fit import Fit, NegativeWeights, RiskMinimiser
 from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import LinearScore
@@ -18,8 +19,9 @@ from .._solver.solver import Solver
 from .._utils.checks import is_auto
 from .._utils.typing import Array
 from .._utils.warnings import warn
+from ..exceptions import AssumptionWarning
 from ..risks._formulas import Risk
-from .estimator import SetsClassifier
+from .classifier import SetsClassifier
 
 # Raw scores live on a scale of 1; a spread below this is a penalty's doing.
 _FLAT_SCORES = 1e-2
@@ -64,14 +66,15 @@ class RiskClassifier(LinearScoreClassifier):
             return 1.0, 0.0
         # A small hold-out knows less about the threshold than the model, which saw every row.
         ratio = sum(sets.sizes) / sum(map(len, fit.held_out.values))
-        return calibrate(fit.held_out, trust=min(ratio, 10))
+        link = calibrate(fit.held_out, trust=min(ratio, 10))
+        return link_with_labels(fit.model, fit.held_out, sets.target, *link)
 
     def _learner(
         self, priors: Priors, negative_weights: NegativeWeights | None = None
     ) -> RiskMinimiser:
         risk = Risk(self._formula(priors), self.loss, self.correction)
         return RiskMinimiser(
-            Solver(risk, self.max_iter, self.tol),
+            Solver(risk, self.max_iter, self.tol, scale=priors.rarity),
             priors,
             kernel=self.kernel,
             alpha=self.alpha,
@@ -109,6 +112,7 @@ class RiskClassifier(LinearScoreClassifier):
         if held_out and not is_auto(self.alpha) and held_out.moments()[1] < _FLAT_SCORES:
             warn(
                 f"The fit is all but constant before calibration: alpha={self.alpha} may be too "
-                'strong, or the columns uninformative. Lower alpha, or leave it "auto".'
+                'strong, or the columns uninformative. Lower alpha, or leave it "auto".',
+                AssumptionWarning,
             )
-        self._warn_if_useless(sets, held_out and held_out.rescaled(slope, offset))
+        self._check_fit(inputs, sets, held_out and held_out.rescaled(slope or 1.0, offset))

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from .._sets.named import Named
-from .._sets.sets import Sample
+from .._sets.sets import Sample, Samples
 from .._utils.typing import Array
 
 # Standardised scores of decent classifiers calibrate with slopes of about 1.5 to 6.
@@ -20,6 +20,11 @@ class Priors(NamedTuple):
 
     a: float
     b: float
+
+    @property
+    def rarity(self) -> float:
+        """The factor by which a rare class shrinks the risk: no error need exceed its share."""
+        return min(1.0, 4 * self.b, 4 * (1 - self.b))
 
 
 def match_share(scores: Array, weights: Array, share: float) -> float:
@@ -48,6 +53,17 @@ class HeldOut:
     def rescaled(self, slope: float, offset: float) -> "HeldOut":
         """Return ``slope·value + offset`` for the same rows."""
         return self.with_values(self.values.map(lambda v: slope * v + offset))
+
+    def on(self, subsample: Samples) -> "HeldOut":
+        """Return the part that belongs to some of the rows."""
+        if not subsample.is_subsample:
+            return self
+        samples = subsample.map(
+            lambda part, whole: replace(whole, X=None).take(part.origin), self.samples
+        )
+        return HeldOut(
+            self.values.map(lambda v, part: part.part_of(v), subsample), samples, self.priors
+        )
 
     def within(self, kept: Named[Array]) -> "HeldOut":
         """Ignore the rows of P and U_tr outside a region that holds all the negatives.

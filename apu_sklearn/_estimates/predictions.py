@@ -5,10 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import check_weights
+from .._sets.blocks import normalised
+from .._sets.groups import check_groups, find_groups
+from .._sets.labels import merge_labels
+from .._sets.numeric import is_plain
 from .._sets.sets import Sample
 from .._sets.stacking import holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
 from .._sets.tables import as_tables
@@ -82,6 +87,10 @@ def predict_on_sets(
     arguments: Sequence[Any],
     sample_weight: Any = None,
     need_target: bool = True,
+    *,
+    groups: Any = None,
+    y_tr: Any = None,
+    y_te: Any = None,
 ) -> HeldOut:
     """Apply ``response(estimator, X)`` to the sets in `arguments`, which are in either form."""
     X, y, *rest = arguments
@@ -89,15 +98,24 @@ def predict_on_sets(
     given = separate_sets(X, y, rest)
     if given is None:
         stacked = score(X)
-        rows = read_labels(y, len(stacked)).rows
+        rows, _, marked = read_labels(y, len(stacked))
         values = rows.map(stacked.take)
     else:
         as_tables(given)
         values = given.map_names(lambda name: _on_set(score, given[name], name))
-        rows = stacked_rows(values.map(len))
+        rows, marked = stacked_rows(values.map(len)), {}
     if need_target and not values.has_target:
         raise missing_set("U_te")
-    samples = check_weights(sample_weight, rows).map(lambda w: Sample(None, w / w.sum()))
+    weights, labels = check_weights(sample_weight, rows), merge_labels(rows, marked, y_tr, y_te)
+    together = check_groups(groups, rows)
+    if given is not None and need_target:
+        tables = as_tables(given)
+        together = find_groups(tables, together, all(map(is_plain, tables)))
+    samples = rows.map_names(
+        lambda name: Sample(
+            None, normalised(weights[name]), together[name] if together else None, labels.get(name)
+        )
+    )
     return HeldOut(values, samples, priors)
 
 
@@ -108,3 +126,14 @@ def _on_set(score: DecisionFunction, table: Table, name: str) -> Array:
         if type(error) is not ValueError:
             raise
         raise ValueError(f"While scoring {name}: {error}") from error
+
+
+def groups_to_last_step(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Address `groups` to a pipeline's last step, as scikit-learn needs when routing is off."""
+    if "groups" not in params or get_config()["enable_metadata_routing"]:
+        return params
+    key = ""
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        key += f"{name}__"
+    return {(key + k if k == "groups" else k): value for k, value in params.items()}

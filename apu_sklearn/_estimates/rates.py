@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,13 @@ import numpy as np
 from .._sets.named import Named
 from .._sets.sets import Sample
 from .._utils.typing import Array
+from .._utils.warnings import warn
+from ..exceptions import AssumptionWarning
 from .held_out import HeldOut, Priors
 
 Z95 = 1.959964
+# A rate is impossible once it is out of range by this many standard errors and this share of rows.
+_EVIDENCE, _SLACK = 3.0, 0.005
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Confusion(NamedTuple):
 
     tp: Array
     fp: Array
-    b: float
+    b: Any
 
     @classmethod
     def from_shares(cls, q: Named[Any], priors: Priors) -> "Confusion":
@@ -96,6 +101,13 @@ def share_below(points: Array, scores: Array, weights: Array, ties: float = 0.5)
     return (1 - ties) * mass[below] + ties * mass[up_to]
 
 
+def quantile(scores: Array, weights: Array, share: Any) -> Any:
+    """Return the least score at or below which that share of the weight lies."""
+    order = np.argsort(scores)
+    mass = np.cumsum(weights[order])
+    return scores[order[np.searchsorted(mass, (share - 1e-12) * mass[-1])]]
+
+
 def shares_above(scores: Named[Array], samples: Named[Sample], thresholds: Array) -> Named[Array]:
     """Return the share of each set at or above each threshold."""
     return scores.map(
@@ -115,3 +127,35 @@ def roc_auc(scores: HeldOut) -> tuple[float, float]:
         + samples.target.variance(above_negatives)
     )
     return (samples.target.mean(above_negatives) - (1 - b) / 2) / b, float(np.sqrt(variance) / b)
+
+
+def warn_if_impossible(flags: HeldOut) -> bool:
+    """Warn if, beyond noise, the flagged shares imply a rate below 0 or above 1."""
+    q, (a, b) = flagged_shares(flags), flags.priors
+    for name, size in (("false_positive_rate", 1 - b), ("recall", b)):
+        value = float(rate(name, q, flags.priors))
+        margin = _EVIDENCE * rate_deviation(name, q, flags.samples, flags.priors) + _SLACK / size
+        if not -margin <= value <= 1 + margin:
+            cause = "prior_tr is probably too high"
+            if name == "recall":
+                cause = (
+                    "prior_te is too low, or the negatives have moved"
+                    if value > 1
+                    else "The negatives have probably moved"
+                )
+            warn(
+                f"The flagged shares contradict prior_tr={a:.2f} and prior_te={b:.2f}: they imply "
+                f"a {name.replace('_', ' ')} of {value:.2f}, so the estimates cannot be trusted. "
+                f"{cause}. Correct the priors, or label some random rows of U_te.",
+                AssumptionWarning,
+            )
+            return True
+    return False
+
+
+def warn_if_ranking_impossible(scores: HeldOut) -> None:
+    """Apply `warn_if_impossible` at thresholds that flag the prior's share, and more."""
+    shares = (1 - scores.priors.b) * np.array([0.9, 0.5, 1])
+    for cut in quantile(scores.values.target, scores.samples.target.weights, shares):
+        if warn_if_impossible(scores.with_values(scores.values.map(partial(np.less, cut)))):
+            break

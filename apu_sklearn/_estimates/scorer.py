@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._utils.typing import Table
 from .held_out import Priors
 from .predictions import describes_sets, needs_target, predict_on_sets, predicts_positive, ranking
-from .rates import flagged_shares, rate, roc_auc
+from .rates import flagged_shares, rate, roc_auc, warn_if_impossible, warn_if_ranking_impossible
 
 _RISKS = ("risk", "neg_risk")
 METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", *_RISKS)
@@ -41,6 +41,7 @@ class Scorer:
         found = predict_on_sets(
             response, estimator, self.priors, (X, y, *U_te), sample_weight, need_target
         )
+        (warn_if_ranking_impossible if on_scores else warn_if_impossible)(found)
         if self.metric == "roc_auc":
             return roc_auc(found)[0]
         if on_scores:

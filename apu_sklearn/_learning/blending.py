@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from .._estimates.held_out import HeldOut
 from .._utils.typing import Array
 from .learner import Member
+from .tuning import near_best
 
-# Both are multiples of the held-out noise: the gap in risk at which a candidate's weight falls by
-# a factor e, and the pull of the methods' weights towards equality.
-_TEMPERATURE, _EVEN_PULL = 0.5, 3.0
+# The pull of the methods' weights towards equality, as a multiple of the held-out noise.
+_EVEN_PULL = 3.0
 # A model that flags rows like P has a noisier held-out risk, and would more often win by luck. So
 # a mixture is judged by its risk plus this many standard errors.
 _CAUTION = 2.0
@@ -31,24 +30,31 @@ def _weighted_sum(held_outs: Sequence[HeldOut], weights: Array) -> HeldOut:
     return held_outs[0].with_values(first.map(lambda *values: weights @ np.array(values), *others))
 
 
+def weighted_sum(members: Sequence[Member], weights: Array) -> Member:
+    """Return the weighted sum of the members."""
+    terms = [
+        (w * v, model) for m, w in zip(members, weights, strict=True) if w for v, model in m.terms
+    ]
+    return Member(terms, _weighted_sum([m.held_out for m in members], weights))
+
+
 def mix(members: Sequence[Member], weights: Array) -> Member:
     """Return the weighted sum of the members, standardised."""
-    terms = [t for m, w in zip(members, weights, strict=True) if w for t in m.rescaled(w).terms]
-    return Member(terms, _weighted_sum([m.held_out for m in members], weights)).standardised()
+    return weighted_sum(members, weights).standardised()
 
 
 def average_near_best(scored: Sequence[tuple[float, Member]]) -> Member:
     """Average the candidates that their held-out risks cannot tell from the best."""
     risks, candidates = np.array([risk for risk, _ in scored]), [member for _, member in scored]
     best = candidates[int(np.argmin(risks))]
-    weights = _pruned(softmax(-risks / (_TEMPERATURE * best.held_out.noise)))
+    weights = _pruned(near_best(risks, best.held_out.noise))
     average = mix([candidate.standardised() for candidate in candidates], weights)
     return replace(best, terms=average.terms, held_out=average.held_out)
 
 
-def stacking_weights(members: Sequence[Member]) -> Array:
+def stacking_weights(held_outs: Sequence[HeldOut]) -> Array:
     """Return the convex weights whose mixture has the least held-out risk, drawn towards equal."""
-    held_outs, count = [member.held_out for member in members], len(members)
+    count = len(held_outs)
 
     def objective(weights: Array) -> float:
         risk = _weighted_sum(held_outs, weights).ranking_risk(_CAUTION)

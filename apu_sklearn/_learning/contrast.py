@@ -1,73 +1,178 @@
-"""Cross-validated scores that tell one set from another, and what their tails reveal."""
+"""Cross-validated models that tell one set from another: a kernel model and boosted trees."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from .._estimates.rates import Estimate, shares_above
-from .._models.feature_grid import FeatureGrid
-from .._models.fitted import DecisionFunction
+from .._models.design import Design
+from .._models.feature_grid import Embeddings, FeatureCandidate, FeatureGrid
+from .._models.fitted import Blend, DecisionFunction, FeatureMap
+from .._sets.blocks import normalised
 from .._sets.folds import Folds
 from .._sets.named import Named
-from .._sets.sets import Pair
+from .._sets.sets import Samples
 from .._solver.solver import Solver
 from .._utils.typing import Array
 from ..risks import _formulas
 from ..risks._formulas import Risk
-from .tuning import FEW_ALPHAS, CrossValidation, search
-from .wrapped import fit_ratios
+from .trees import boosting, count_rounds, tree_embedding
+from .tuning import FEW_ALPHAS, Candidate, CrossValidation, best_of, explore
+from .wrapped import fit_ratios, log_loss
 
-_FOLDS = 5
-# The rows of each set that priors and diagnostics are computed from, at most.
-CONTRAST_ROWS = 8000
+# Contrasts rank rows and pick the features for the risks, for which this many are enough.
+_LANDMARKS = 400
 
 
-class Contrast(NamedTuple):
-    """Held-out scores of two sets, high for the first, and the folds' models."""
+@dataclass(frozen=True)
+class Contrast:
+    """Each fold's model of the log ratio of two sets, and the held-out scores of all the sets."""
 
-    scores: Named[Array]
-    pair: Pair
     models: list[DecisionFunction]
+    scores: Named[Array]
+    #: Fits the same kind of model to other folds, and returns each one's scores of U_tr.
+    refit: Callable[[Folds], Array]
+    description: str
+    #: For a kernel model: the held-out loss of each space that was tried.
+    losses: tuple[tuple[float, FeatureCandidate], ...] = ()
+    #: For an average: the contrasts that it is made of.
+    parts: tuple["Contrast", ...] = ()
 
-    def score_others(self, X: Any) -> Array:
-        """Score rows that no fold saw, each by one model as the held-out rows were."""
-        scores = [model(X) for model in self.models]
-        return np.choose(np.arange(len(scores[0])) % len(scores), scores)
-
-
-def _log_loss(pair: Pair, scores: Named[Array]) -> float:
-    first, second = np.logaddexp(0, -scores.first), np.logaddexp(0, scores.second)
-    return (pair.first.mean(first) + pair.second.mean(second)) / 2
-
-
-def contrast(pair: Pair, estimator: Any = None) -> Contrast:
-    """Learn to tell two sets apart, with the user's classifier or else a tuned logistic model."""
-    folds = Folds.split(pair, _FOLDS)
-    if estimator is not None:
-        models = fit_ratios(estimator, folds, folds.weights())
-        return Contrast(folds.held_out_scores(models), pair, list(models))
-    solver = Solver(Risk(_formulas.contrast, "logistic", "none"))
-    trial = CrossValidation(
-        solver, folds, folds.weights(), partial(_log_loss, pair), alphas=FEW_ALPHAS
-    )
-    best, design = search(FeatureGrid.build(pair, tuning_rows=max(pair.sizes)), trial)
-    return Contrast(best.scores, pair, [design.model(x) for x in best.solution.x])
+    def extended(self, sample: Samples, sets: Samples) -> "Contrast":
+        """Score the rows beyond the sample too, by one fold's model as the held-out rows were."""
+        scores = sets.X.map(self.models[0])
+        for name, part in sample.items():
+            scores[name][part.origin] = self.scores[name]
+        return replace(self, scores=scores)
 
 
-def mixture_share(found: Contrast, caution: float = 1.36, softness: float = 0.5) -> Estimate:
-    """Estimate what share of the second set is distributed like the first.
+def _only(weights: Named[Array], names: tuple[str, str]) -> Named[Array]:
+    return Named(**{name: weights[name] for name in names})
 
-    Above any threshold, the second set's share over the first's is an upper bound on it. Best bin
-    estimation (Garg et al., 2021) takes the threshold where that bound, widened by `caution` times
-    the sampling error, is least. Averaging over the thresholds within `softness` of the best one
-    is less noisy than that minimum.
+
+def _judge(
+    folds: Folds, weights: Named[Array], names: tuple[str, str]
+) -> Callable[[Named[Array]], float]:
+    """Return the held-out log loss, with each row at its mean weight in training."""
+    mean_weights = weights.pick(*names).map(lambda w: normalised(w.sum(axis=0)))
+    pair = folds.pair(*names).sets.with_weights(mean_weights)
+    return lambda scores: log_loss(pair, scores.pick(*names))
+
+
+def wrapped_contrast(
+    estimator: Any,
+    folds: Folds,
+    weights: Named[Array],
+    names: tuple[str, str],
+    n_jobs: int | None = None,
+) -> Contrast:
+    """Tell the two named sets apart with any classifier."""
+
+    def refit(other: Folds) -> Array:
+        pair = other.pair(*names)
+        return other.score_left_out("U_tr", fit_ratios(estimator, pair, pair.weights(), n_jobs))
+
+    models = fit_ratios(estimator, folds.pair(*names), weights.pick(*names), n_jobs)
+    return Contrast(list(models), folds.held_out_scores(models), refit, type(estimator).__name__)
+
+
+class Contraster:
+    """Fits contrasts among some sets, on features that are built once for all of them.
+
+    Given a `wrapped` classifier, it uses that alone, on rows of any kind.
     """
-    q = shares_above(found.scores, found.pair, np.unique(found.scores.first))
-    n = np.array([sample.effective_size for sample in found.pair])
-    error = (n**-0.5).sum()
-    bound = (q.second + caution * error) / np.maximum(q.first, 1e-12)
-    closeness = np.exp((bound.min() - bound) / (softness * error))
-    first, second = shares = np.array(list(q)) @ closeness / closeness.sum()
-    ratio, variances = second / first, (shares * (1 - shares) + 1 / n) / n
-    return Estimate.of_share(ratio, np.sqrt(variances @ [ratio**2, 1]) / first)
+
+    def __init__(self, sets: Samples, wrapped: Any = None, n_jobs: int | None = None) -> None:
+        self.sets, self.wrapped, self.n_jobs = sets, wrapped, n_jobs
+        if wrapped is None:
+            self.embeddings = Embeddings(sets)
+            self.grid = FeatureGrid.for_blend(self.embeddings, _LANDMARKS)
+            self.tree_features = FeatureMap(tree_embedding(self.embeddings))
+            self._tree_rows: dict[tuple[str, int], Array] = {}
+            self._designs: dict[int, Design] = {}
+
+    def fit(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+        """Return the average of the two models that has the least held-out loss."""
+        if self.wrapped is not None:
+            return wrapped_contrast(self.wrapped, folds, weights, names, self.n_jobs)
+        kernel, trees = self.kernel(folds, weights, names), self.boosted(folds, weights, names)
+        judge = _judge(folds, weights, names)
+
+        def mixed(share: float) -> Named[Array]:
+            return kernel.scores.map(lambda k, t: share * k + (1 - share) * t, trees.scores)
+
+        # Each keeps some weight: where one is sure and wrong, the other seldom is.
+        share = min((0.2, 0.35, 0.5, 0.65, 0.8), key=lambda share: judge(mixed(share)))
+        pairs = zip(kernel.models, trees.models, strict=True)
+        return Contrast(
+            [Blend(pair, np.array([share, 1 - share])) for pair in pairs],
+            mixed(share),
+            lambda other: share * kernel.refit(other) + (1 - share) * trees.refit(other),
+            f"{kernel.description} and boosted trees",
+            kernel.losses,
+            (kernel, trees),
+        )
+
+    def kernel(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+        """Fit a tuned logistic model."""
+        solver = Solver(Risk(_formulas.contrast, "logistic", "none"), max_iter=40)
+        own = _only(weights, names).map(normalised)
+        trial = CrossValidation(
+            solver, folds, own, _judge(folds, weights, names), alphas=FEW_ALPHAS
+        )
+
+        def attempt(space: FeatureCandidate) -> tuple[float, Candidate]:
+            if id(space) not in self._designs:
+                self._designs[id(space)] = space.design(self.sets)
+            found = best_of(trial.run(space, self._designs[id(space)]))
+            return found.risk, found
+
+        candidates = [found for _, found in explore(self.grid, attempt, self.n_jobs)]
+        best = best_of(candidates)
+        design = self._designs[id(best.space)]
+
+        def refit(other: Folds) -> Array:
+            alphas = np.full(len(other), best.alpha)
+            return design.scores(
+                "U_tr", solver.rough.solve(design, _only(other.weights(), names), alphas).x
+            )
+
+        models: list[DecisionFunction] = [design.model(x) for x in best.solution.x]
+        return Contrast(
+            models,
+            best.scores,
+            refit,
+            str(best.space),
+            tuple((c.risk, c.space) for c in candidates),
+        )
+
+    def boosted(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+        """Fit boosted trees."""
+        n_rounds = count_rounds(self.for_trees(folds).pair(*names), weights.pick(*names))
+        return self.trees(boosting(n_rounds), folds, weights, names)
+
+    def trees(
+        self, estimator: Any, folds: Folds, weights: Named[Array], names: tuple[str, str]
+    ) -> Contrast:
+        """Fit any trees."""
+        found = wrapped_contrast(estimator, self.for_trees(folds), weights, names, self.n_jobs)
+        models: list[DecisionFunction] = [
+            Blend((model,), np.ones(1), features=self.tree_features) for model in found.models
+        ]
+        return Contrast(
+            models, found.scores, lambda other: found.refit(self.for_trees(other)), "boosted trees"
+        )
+
+    def for_trees(self, folds: Folds) -> Folds:
+        """Return folds of these sets, or of the whole that they sample, on the trees' columns."""
+
+        def rows(name: str) -> Array:
+            key = name, len(folds.sets[name])
+            if key not in self._tree_rows:
+                self._tree_rows[key] = self.tree_features.transform_all(
+                    folds.sets[name].X, np.float32
+                )
+            return self._tree_rows[key]
+
+        return Folds(folds.sets.with_rows(folds.sets.map_names(rows)), folds.masks)

@@ -1,106 +1,149 @@
 """The learners that the blend is made of."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from scipy.special import expit
+from sklearn.ensemble import IsolationForest
 
 from .._estimates.held_out import HeldOut, Priors
-from .._models.feature_grid import FeatureCandidate, FeatureGrid
-from .._models.fitted import Blend, FeatureMap
-from .._models.scaling import fit_topics, fit_units
+from .._models.design import Design
+from .._models.feature_grid import FeatureCandidate
+from .._models.fitted import Blend, DecisionFunction, Isolation, TargetShare
+from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
+from .._sets.named import Named
+from .._sets.sets import Samples
 from .._solver.solver import Solver
 from .._utils.typing import Array
 from ..risks import _formulas
-from ..risks._formulas import Risk
+from ..risks._formulas import Risk, Several
 from .blending import average_near_best
+from .contrast import Contrast, Contraster
 from .learner import Member
-from .tuning import CrossValidation, explore
-from .wrapped import cross_fit_target
+from .trees import default_forest
+from .tuning import Candidate, CrossValidation, best_of, scaled
 
 # One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
 _RHOS = (0.15, 0.8)
+# Near-best models are averaged, so coarse steps between penalties and early stops lose nothing.
+_ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
+# The risks get the spaces on which the contrast of U_te with the negatives did best.
+_SPACES = 2
 # The folds' forests are averaged, so each can be small.
-_TREES = 40
-# Trees split one column at a time, so on wider data they get the leading singular vectors.
-_TREE_WIDTH, _TREE_COMPONENTS = 400, 50
+_TREES = 30
 
 
-def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
-    """Return extra trees whose leaves are too large to memorise the negatives within U_te."""
-    return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
+def member_of(contrast: Contrast, method: str, blank: HeldOut) -> Member:
+    """Return the average of a contrast's folds, as a bounded score."""
+    terms: list[tuple[float, DecisionFunction]] = [
+        (1 / len(contrast.models), TargetShare(model)) for model in contrast.models
+    ]
+    return Member(
+        terms, blank.with_values(contrast.scores.map(expit)), method, contrast.description
+    ).standardised()
 
 
 @dataclass(frozen=True)
 class RiskLearner:
-    """PURR, wUU and aPNU, on features that are built once for all of them."""
+    """PURR, wUU and aPNU, which share their features and their passes over the rows."""
 
     priors: Priors
-    n_jobs: int | None = None
-    report: Callable[[str], Any] | None = None
+    #: A contrast of U_te with the negatives, on the tuning sample.
+    guide: Contrast
+    tuning_sample: Samples
+
+    def _spaces(self) -> list[FeatureCandidate]:
+        rows = draw_landmarks(self.tuning_sample, "auto")
+        return [
+            space.with_landmarks(rows)
+            for _, space in sorted(self.guide.losses, key=itemgetter(0))[:_SPACES]
+        ]
 
     def learn(self, folds: Folds, negative_weights: Array, blank: HeldOut) -> list[Member]:
         """Return for each risk the average of its near-best models."""
-        (a, b), plain, two_step = self.priors, folds.weights(), folds.weights(negative_weights)
-        methods = {
-            "PURR": (partial(_formulas.purr, a=a, b=b), plain),
-            "wUU": (partial(_formulas.wuu, b=b), two_step),
-            **{f"aPNU(rho={r})": (partial(_formulas.apnu, b=b, rho=r), two_step) for r in _RHOS},
+        (a, b), scale = self.priors, self.priors.rarity
+        formulas = {
+            "PURR": partial(_formulas.purr, a=a, b=b),
+            "wUU": partial(_formulas.wuu, b=b),
+            **{f"aPNU(rho={rho})": partial(_formulas.apnu, b=b, rho=rho) for rho in _RHOS},
         }
-        trials = {
-            name: CrossValidation.on_target(
-                Solver(Risk(formula, "sigmoid", "abs")), folds, weights, blank
+        names, choices = list(formulas), np.repeat(range(len(formulas)), len(folds))
+        solver = Solver(
+            Risk(Several(list(formulas.values()), choices), "sigmoid", "abs"), _STEPS, scale=scale
+        )
+
+        def weights_of(part: Folds) -> Named[Array]:
+            two_step = part.weights(part.sets.U_tr.part_of(negative_weights))
+            return part.weights().map(
+                lambda *w: np.vstack(w, dtype=np.float32), *[two_step] * (len(names) - 1)
             )
-            for name, (formula, weights) in methods.items()
-        }
 
-        def attempt(space: FeatureCandidate) -> tuple[float, list[tuple[float, Member]]]:
-            design, found = space.design(folds.sets), []
-            for name, trial in trials.items():
-                for c in trial.run(space, design):
-                    terms: list[Any] = [(1.0, design.model(c.solution.x.mean(axis=0)))]
-                    found.append(
-                        (
-                            c.risk,
-                            Member(terms, blank.with_values(c.scores), name, str(space), c.alpha),
-                        )
-                    )
-            risk = min(risk for risk, _ in found)
-            if self.report:
-                self.report(f"{space}: best held-out risk {risk:.4f}")
-            return risk, found
+        sample = folds.on(folds.sets.same_rows(self.tuning_sample))
+        trial = CrossValidation.on_target(
+            solver, sample, weights_of(sample), blank.on(sample.sets), scaled(_ALPHAS, scale)
+        )
 
-        grid = FeatureGrid.build(folds.sets)
-        found = [row for _, rows in explore(grid, attempt, self.n_jobs) for row in rows]
+        def member(c: Candidate, design: Design) -> Member:
+            terms: list[tuple[float, DecisionFunction]] = [
+                (1.0, design.model(c.solution.x.mean(axis=0)))
+            ]
+            return Member(
+                terms, blank.with_values(c.scores), names[c.method], str(c.space), c.alpha
+            )
+
+        designs = ((space, space.design(sample.sets)) for space in self._spaces())
+        runs = ((trial.run(space, design), design) for space, design in designs)
+        if sample.sets.is_subsample:
+            candidates, design = min(runs, key=lambda run: best_of(run[0]).risk)
+            best = [best_of([c for c in candidates if c.method == i]) for i in range(len(names))]
+            design = Design(folds.sets, design.features, design.basis)
+            refitted = replace(trial, folds=folds, weights=weights_of(folds)).refit(best, design)
+            return [member(c, design).standardised() for c in refitted]
+        found = [(c.risk, member(c, design)) for candidates, design in runs for c in candidates]
         return [
-            average_near_best([row for row in found if row[1].method == name]) for name in trials
+            average_near_best([row for row in found if row[1].method == name]) for name in names
         ]
 
 
 @dataclass(frozen=True)
-class TreeLearner:
-    """Trees that tell U_te from the surrogate negatives."""
+class RatioLearner:
+    """Extra trees, boosted trees and a logistic model, each of U_te against the negatives."""
 
-    n_jobs: int | None = None
+    contraster: Contraster
+    #: That contrast, if it has been fitted on the same folds and weights.
+    known: Contrast | None = None
 
     def learn(self, folds: Folds, negative_weights: Array, blank: HeldOut) -> list[Member]:
-        """Return the average of the folds' forests."""
-        sets = folds.sets
-        embedding, _ = fit_units(sets)
-        if len(embedding.columns) > _TREE_WIDTH:
-            embedding = fit_topics(sets, embedding, _TREE_COMPONENTS)
-        embedded = Folds(sets.with_rows(sets.floats().map(embedding.transform)), folds.masks)
-        forests, scores = cross_fit_target(
-            default_forest(_TREES), embedded, negative_weights, self.n_jobs
+        """Return the average of each model's folds."""
+        task = folds, folds.weights(negative_weights), ("U_te", "U_tr")
+        if self.contraster.sets.is_subsample:
+            # Of the three, only boosting stays quick and small on very many rows.
+            return [member_of(self.contraster.boosted(*task), "Boosting", blank)]
+        kernel, boosted = (self.known or self.contraster.fit(*task)).parts
+        forest = replace(
+            self.contraster.trees(default_forest(_TREES), *task), description="extra trees"
         )
-        shares = np.full(len(forests), 1 / len(forests))
-        average = Blend(tuple(forests), shares, features=FeatureMap(embedding))
+        contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
+        return [member_of(contrast, method, blank) for method, contrast in contrasts.items()]
+
+
+@dataclass(frozen=True)
+class IsolationLearner:
+    """How unusual a row is among the source's negatives. It learns nothing from U_te."""
+
+    contraster: Contraster
+
+    def learn(self, folds: Folds, negative_weights: Array, blank: HeldOut) -> list[Member]:
+        """Return one forest. Each tree sees so few rows that its scores pass for held-out ones."""
+        rows = self.contraster.for_trees(folds).sets.X
+        negatives = rows.U_tr[np.atleast_2d(negative_weights).sum(axis=0) > 0]
+        score = Isolation(IsolationForest(random_state=folds.sets.seed).fit(negatives))
+        model = Blend((score,), np.ones(1), features=self.contraster.tree_features)
         return [
             Member(
-                [(1.0, average)], blank.with_values(scores), "PlugIn", "extra trees"
+                [(1.0, model)], blank.with_values(rows.map(score)), "Isolation", "isolation forest"
             ).standardised()
         ]

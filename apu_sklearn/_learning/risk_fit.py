@@ -1,7 +1,7 @@
 """From sets and a risk to a fitted score function, with held-out scores to calibrate it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from .._solver.lbfgs import Solution
 from .._solver.solver import Solver
 from .._utils.checks import is_auto
 from .._utils.typing import Array
-from .tuning import ALPHAS, Candidate, CrossValidation, search
+from .tuning import ALPHAS, Candidate, CrossValidation, best_of, near_best, scaled, search
 
 #: Returns for each fold the chance that each row of U_tr is negative, over the negatives' share of
 #: U_tr. It is learnt from that fold's training rows alone.
@@ -32,6 +32,17 @@ class Fit(NamedTuple):
     alpha: float
     held_out: HeldOut | None
     solution: Solution
+
+
+def _average(candidates: list[Candidate], blank: HeldOut) -> Candidate:
+    """Return the best candidate, with its solution averaged over the near-best penalties."""
+    best = best_of(candidates)
+    spreads = np.array([blank.with_values(c.scores).moments()[1] or 1 for c in candidates])
+    shares = near_best(np.array([c.risk for c in candidates]), blank.noise) / spreads
+    shares = (shares / shares.sum()).astype(best.solution.x.dtype)
+    x = np.tensordot(shares, [c.solution.x for c in candidates], 1)
+    scores = best.scores.map_names(lambda name: shares @ [c.scores[name] for c in candidates])
+    return replace(best, solution=best.solution._replace(x=x), scores=scores)
 
 
 @dataclass(frozen=True)
@@ -62,15 +73,23 @@ class RiskMinimiser:
     def choose(self, grid: FeatureGrid) -> tuple[Candidate, Design]:
         """Return the best candidate by cross-validation on the tuning sample, and its design."""
         folds = Folds.split(grid.tuning_sample, self.cv)
-        alphas = self.alphas if is_auto(self.alpha) else [[float(self.alpha)]]
+        alphas = (
+            scaled(self.alphas, self.solver.scale) if is_auto(self.alpha) else [[float(self.alpha)]]
+        )
         blank = HeldOut.blank(folds.sets, self.priors)
         trial = CrossValidation.on_target(self.solver, folds, self._weights(folds), blank, alphas)
-        return search(grid, trial, self.n_jobs, self.report)
+        candidates, design = search(grid, trial, self.n_jobs, self.report)
+        return _average(candidates, blank), design
 
     def fit(self, sets: Sets, hold_out: bool = True) -> Fit:
         """Fit the best model. Without `hold_out`, held-out scores come only if they are free."""
         grid = self.grid(sets)
-        if len(grid.usual) == 1 and not is_auto(self.alpha):
+        # Labels need a held-out score for every row.
+        if (
+            len(grid.usual) == 1
+            and not is_auto(self.alpha)
+            and not (hold_out and len(sets.target.labeled))
+        ):
             space = grid.usual[0]
             return self._fit_one(
                 sets, space, space.design(grid.tuning_sample), float(self.alpha), hold_out
@@ -103,7 +122,9 @@ class RiskMinimiser:
         solution = solve(self.solver.rough if hold_out else self.solver, folds)
         if hold_out:
             left_out = folds.left_out()
-            held_out = HeldOut(left_out.X.map(design.model(solution.x[0])), left_out, self.priors)
+            model = design.model(solution.x[0])
+            scores = left_out.floats().map(design.basis.bounded).map(model)
+            held_out = HeldOut(scores, left_out, self.priors)
             start = solution.x
             solution = solve(self.solver, Folds.whole(sets))
         return Fit(design.model(solution.x[0]), space, alpha, held_out, solution)

@@ -10,19 +10,27 @@ from scipy.optimize import brentq
 from .._estimates.calibration import calibrate
 from .._estimates.held_out import HeldOut
 from .._models.design import Design
-from .._models.fitted import DecisionFunction, WeightRule
+from .._models.fitted import DecisionFunction, WeightRule, Zero
 from .._sets.folds import Folds
-from .._sets.named import Named
-from .._sets.sets import Pair, Sets
+from .._sets.sets import Pair, Sample, Sets
 from .._utils.typing import Array
+from .contrast import Contrast
 from .risk_fit import RiskMinimiser
 from .wrapped import fit_ratio, fit_ratios
 
 METHODS = ("soft", "hard", "top_k")
 # The weights depend on the order of the scores far more than on their last digits.
 _STEPS = 30
-# Above this posterior, a region holds next to no negatives.
-_CERTAIN = 0.95
+
+
+#: The rule for a U_tr of confirmed negatives: every weight is 1.
+NO_POSITIVES = WeightRule("soft", False, 0.0, -np.inf, 0.0)
+
+
+def _with_known(weights: Array, U_tr: Sample) -> Array:
+    """Let the labels overrule the weights of their rows."""
+    weights[..., U_tr.labeled] = 1 - U_tr.classes
+    return weights
 
 
 class StepOne(ABC):
@@ -47,11 +55,14 @@ class StepOne(ABC):
 
     def _finish(self, method: str, is_ratio: bool, slope: float) -> None:
         self.rule = WeightRule(method, is_ratio, slope, 0.0, 0.0)
-        self.rule, self.weights = self._weigh(self.scores, self.source.U_tr.weights)
+        self.rule, weights = self._weigh(self.scores, self.source.U_tr.weights)
+        self.weights = _with_known(weights, self.source.U_tr)
 
     def _weigh(self, scores: Array, w: Array) -> tuple[WeightRule, Array]:
         """Fit the rule so that the weights average 1 − prior under w, and apply it."""
         scores = scores.astype(float)
+        if not self.prior:
+            return NO_POSITIVES, np.ones(len(scores))
 
         def excess(offset: float) -> float:
             return float(replace(self.rule, offset=offset).posterior(scores) @ w - self.prior)
@@ -75,6 +86,8 @@ class StepOne(ABC):
 
         Weights that had seen step 2's held-out rows would make its held-out risk look too good.
         """
+        if not self.prior:
+            return np.ones(folds.masks.U_tr.shape)
         if folds.is_whole:
             return folds.sets.U_tr.part_of(self.weights[None]) / (1 - self.prior)
         sets = self.source.same_rows(folds.sets)
@@ -99,7 +112,7 @@ class StepOne(ABC):
             w = sets.U_tr.weights[trained]
             held_out = inner.out_of_fold("U_tr", by_fold)[trained]
             _, weights[k, trained] = self._weigh(held_out, w / w.sum())
-        return weights / (1 - self.prior)
+        return _with_known(weights, sets.U_tr) / (1 - self.prior)
 
 
 class OwnStepOne(StepOne):
@@ -118,10 +131,6 @@ class OwnStepOne(StepOne):
         self.score, self.scores = self.design.model(x.mean(axis=0)), scores.U_tr
         slope, _ = calibrate(HeldOut(scores, source, learner.priors))
         self._finish(method, is_ratio=False, slope=slope)
-
-    def doubtful_rows(self) -> Named[Array]:
-        """Mark the tuning sample's rows that may be negative, by their held-out scores."""
-        return self.best.scores.map(lambda scores: self.rule.posterior(scores) < _CERTAIN)
 
     def _solve(self, folds: Folds) -> tuple[Array, Design]:
         sets, weights, alphas = folds.sets, folds.weights(), np.full(len(folds), self.best.alpha)
@@ -157,3 +166,27 @@ class WrappedStepOne(StepOne):
         return folds.score_left_out(
             "U_tr", fit_ratios(self.estimator, pair, pair.weights(), self.n_jobs)
         )
+
+
+class ContrastStepOne(StepOne):
+    """Step 1 by a contrast of P with U_tr that is at hand, with top-k weights."""
+
+    def __init__(self, source: Sets, contrast: Contrast, prior: float, cv: int) -> None:
+        super().__init__(source, prior, cv)
+        self.contrast, self.scores = contrast, contrast.scores.U_tr
+        self._finish("top_k", is_ratio=True, slope=1.0)
+
+    def _refit(self, folds: Folds) -> Array:
+        return self.contrast.refit(folds)
+
+
+class NoStepOne(StepOne):
+    """Step 1 for a U_tr of confirmed negatives, which has nothing to learn."""
+
+    def __init__(self, source: Sets) -> None:
+        super().__init__(source, 0.0, 2)
+        self.score, self.scores = Zero(), np.zeros(len(source.U_tr))
+        self._finish("soft", is_ratio=False, slope=0.0)
+
+    def _refit(self, folds: Folds) -> Array:
+        return np.zeros(folds.masks.U_tr.shape)

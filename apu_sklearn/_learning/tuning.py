@@ -1,11 +1,14 @@
 """Choosing a feature space and a penalty by cross-validation, with no labels."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._estimates.held_out import HeldOut
@@ -22,6 +25,10 @@ from ..risks._losses import LOSSES
 ALPHAS = ((1e-2, 2e-3, 4e-4), (8e-5, 1.6e-5, 3e-6))
 #: A shorter list, for the logistic models that only prepare a fit.
 FEW_ALPHAS = ((1.5e-3, 1.2e-4, 1e-5),)
+# The gap in risk, as a multiple of the held-out noise, at which a weight falls by a factor e.
+_TEMPERATURE = 0.5
+# Spaces are compared on this many features each, and only the best get all of theirs.
+_SKETCH = 300
 # A narrower kernel is worth a try while the last one was within this risk of the best.
 _NEAR_BEST = 0.005
 # Flexible models win by luck more often, so each narrower kernel and each e-fold weaker penalty
@@ -29,6 +36,11 @@ _NEAR_BEST = 0.005
 _WIDTH_COST, _ALPHA_COST = 0.5, 0.2
 
 T = TypeVar("T")
+
+
+def scaled(alphas: Sequence[Sequence[float]], factor: float) -> list[list[float]]:
+    """Multiply every penalty."""
+    return [[factor * alpha for alpha in group] for group in alphas]
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,8 @@ class Candidate:
     solution: Solution
     scores: Named[Array]
     risk: float
+    #: Which formula it minimises, if the risk has several.
+    method: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,7 +90,7 @@ class CrossValidation:
 
     def run(self, space: FeatureCandidate, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
-        solver, n_folds = self.solver.rough, len(self.folds)
+        solver, n_folds, n_problems = self.solver.rough, len(self.folds), len(self.weights.U_tr)
         candidates = []
         last: Array | None = None
         groups, flat = self.alphas, [alpha for group in self.alphas for alpha in group]
@@ -84,21 +98,42 @@ class CrossValidation:
             groups = [flat[1::3] or flat]
         for group in groups:
             weights = self.weights.map(partial(np.tile, reps=(len(group), 1)))
-            alphas = np.repeat(group, n_folds)
+            alphas = np.repeat(group, n_problems)
             start = None if last is None else np.tile(last, (len(group), 1))
             solution = solver.convex_start(design, weights, alphas, start)
-            last = solution.x[-n_folds:]
+            last = solution.x[-n_problems:]
             if not LOSSES[solver.risk.loss].convex:
                 solution = solver.descend(design, weights, alphas, solution.x)
-            scores = weights.map_names(partial(design.scores, x=solution.x))
-            for i, alpha in enumerate(group):
+            scores = self.folds.sets.map_names(partial(design.scores, x=solution.x))
+            methods = range(n_problems // n_folds)
+            for i, (alpha, method) in enumerate(itertools.product(group, methods)):
                 part = slice(i * n_folds, (i + 1) * n_folds)
-                values = Named(**{k: self.folds.out_of_fold(k, g[part]) for k, g in scores.items()})
+                values = self._held_out(scores, part)
                 weakness = np.log(flat[0] / alpha) if alpha else 0.0
                 cost = _WIDTH_COST * space.narrowness + _ALPHA_COST * weakness
                 risk = self.judge(values) + space.handicap + self.noise * cost
-                candidates.append(Candidate(space, alpha, solution.part(part), values, risk))
+                candidates.append(
+                    Candidate(space, alpha, solution.part(part), values, risk, method)
+                )
         return candidates
+
+    def refit(self, chosen: list[Candidate], design: Design) -> list[Candidate]:
+        """Carry one candidate of each method on from a sample to these folds' rows."""
+        n_folds = len(self.folds)
+        alphas, start = (
+            np.repeat([c.alpha for c in chosen], n_folds),
+            np.vstack([c.solution.x for c in chosen]),
+        )
+        solution = self.solver.rough.descend(design, self.weights, alphas, start)
+        scores = self.folds.sets.map_names(partial(design.scores, x=solution.x))
+        parts = (slice(i * n_folds, (i + 1) * n_folds) for i in range(len(chosen)))
+        return [
+            replace(c, solution=solution.part(part), scores=self._held_out(scores, part))
+            for c, part in zip(chosen, parts, strict=True)
+        ]
+
+    def _held_out(self, scores: Named[Array], part: slice) -> Named[Array]:
+        return scores.map_names(lambda name: self.folds.out_of_fold(name, scores[name][part]))
 
 
 def best_of(candidates: Sequence[Candidate]) -> Candidate:
@@ -110,21 +145,30 @@ def explore(
     grid: FeatureGrid,
     attempt: Callable[[FeatureCandidate], tuple[float, T]],
     n_jobs: int | None = None,
+    scale: float = 1.0,
 ) -> Iterator[tuple[float, T]]:
     """Yield the risk and the result of `attempt` on each space that is worth it."""
     parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
     risks = []
-    for risk, result in parallel(delayed(attempt)(space) for space in grid.usual):
+    for risk, result in parallel(
+        delayed(attempt)(s) for s in [*(ladder[1] for ladder in grid.ladders), *grid.others]
+    ):
         risks.append(risk)
         yield risk, result
-    if grid.narrower:
-        risk = risks[int(np.argmax([space.gamma or 0 for space in grid.usual]))]
-        for space in grid.narrower:
-            if risk > min(risks) + _NEAR_BEST:
-                break
-            risk, result = attempt(space)
-            risks.append(risk)
-            yield risk, result
+    if not grid.ladders:
+        return
+    # Only the best embedding has its other widths tried.
+    middle = min(risks[: len(grid.ladders)])
+    wider, _, *narrower = grid.ladders[risks.index(middle)]
+    climbed = []
+    for space in narrower:
+        risk, result = attempt(space)
+        climbed.append(risk)
+        yield risk, result
+        if risk > min(risks + climbed) + scale * _NEAR_BEST:
+            break
+    if climbed[0] > middle - scale * _NEAR_BEST:
+        yield attempt(wider)
 
 
 def search(
@@ -132,14 +176,40 @@ def search(
     trial: CrossValidation,
     n_jobs: int | None = None,
     report: Callable[[str], Any] | None = None,
-) -> tuple[Candidate, Design]:
-    """Return the best candidate of all, with its design on the tuning sample."""
+) -> tuple[list[Candidate], Design]:
+    """Return the candidates of the best space, and its design on the tuning sample."""
 
-    def attempt(space: FeatureCandidate) -> tuple[float, tuple[Candidate, Design]]:
-        design = space.design(grid.tuning_sample)
-        best = best_of(trial.run(space, design))
+    def run(trial: CrossValidation, space: FeatureCandidate, design: Design) -> list[Candidate]:
+        candidates = trial.run(space, design)
         if report is not None:
-            report(f"{space}: held-out risk {best.risk:.4f} at alpha={best.alpha:.2g}")
-        return best.risk, (best, design)
+            best, size = best_of(candidates), len(design.basis.variances)
+            report(
+                f"{space}, {size} features: held-out risk {best.risk:.4f} at alpha={best.alpha:.2g}"
+            )
+        return candidates
 
-    return min(explore(grid, attempt, n_jobs), key=lambda outcome: outcome[0])[1]
+    def sketch(space: FeatureCandidate) -> tuple[float, FeatureCandidate]:
+        flat = [alpha for group in trial.alphas for alpha in group]
+        quick = replace(trial, alphas=[flat[1::2] or flat])
+        return best_of(run(quick, space, space.sketch(grid.tuning_sample, _SKETCH))).risk, space
+
+    finalists = grid.usual
+    if len(finalists) > 1:
+        ranked = [
+            space
+            for _, space in sorted(
+                explore(grid, sketch, n_jobs, trial.solver.scale), key=itemgetter(0)
+            )
+        ]
+        # A kernel gains more from its other landmarks than a linear model from its other axes.
+        is_kernel = [space.features.landmarks is not None for space in ranked]
+        finalists = [ranked[i] for i in sorted({0, int(np.argmax(is_kernel))})]
+    designs = ((space, space.design(grid.tuning_sample)) for space in finalists)
+    return min(
+        ((run(trial, space, d), d) for space, d in designs), key=lambda o: best_of(o[0]).risk
+    )
+
+
+def near_best(risks: Array, noise: float) -> Array:
+    """Return weights that share out among the candidates that cannot be told from the best."""
+    return softmax(-risks / (_TEMPERATURE * noise))

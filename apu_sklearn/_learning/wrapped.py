@@ -21,6 +21,7 @@ from .._sets.folds import Folds
 from .._sets.joining import concatenate
 from .._sets.named import Named
 from .._sets.numeric import check_matrix
+from .._sets.sets import Sample
 from .._sets.tables import take
 from .._utils.typing import Array, Table
 
@@ -136,3 +137,9 @@ def cross_fit_target(
     ratios = fit_ratios(estimator, folds.pair("U_te", "U_tr"), weights, n_jobs)
     models: list[DecisionFunction] = [TargetShare(ratio) for ratio in ratios]
     return models, folds.held_out_scores(models)
+
+
+def log_loss(pair: Named[Sample], scores: Named[Array]) -> float:
+    """Return the logistic loss of telling a pair apart, with equal weight on each side."""
+    first, second = np.logaddexp(0, -scores.first), np.logaddexp(0, scores.second)
+    return (pair.first.mean(first) + pair.second.mean(second)) / 2

@@ -1,7 +1,7 @@
 """Rows as the solver sees them: centred features of total variance 1, served in blocks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +25,23 @@ class Basis:
     axes: Matrix
     mean: Array
     variances: Array
+    #: For a linear model, the least and greatest value of each column that training sees.
+    bounds: tuple[Array, Array] | None = None
+
+    def bounded(self, block: Matrix) -> Matrix:
+        """Clip outliers, which would otherwise steer a linear model. Copy only if there are any."""
+        if self.bounds is None:
+            return block
+        low, high = self.bounds
+        if sparse.issparse(block):
+            low, high = np.minimum(low, 0)[block.indices], np.maximum(high, 0)[block.indices]
+            return type(block)(
+                (block.data.clip(low, high), block.indices, block.indptr), block.shape
+            )
+        # Where the columns share a scale, two quick passes settle it.
+        if low.max() <= block.min() and block.max() <= high.min():
+            return block
+        return block if ((low <= block) & (block <= high)).all() else block.clip(low, high)
 
     def to_coefficients(self, x: Array) -> tuple[Array, Array]:
         """Turn points, each with its intercept last, into coefficients on the features."""
@@ -42,7 +59,10 @@ def product(few: Array, block: Matrix) -> Array:
     if sparse.issparse(block):
         return (block.T @ few.T).T
     # For up to three rows, BLAS is faster with one matrix-vector product each.
-    return np.stack([row @ block for row in few]) if len(few) <= 3 else few @ block
+    if len(few) <= 3:
+        return np.stack([row @ block for row in few])
+    # It is also faster when the large matrix is read along its rows.
+    return few @ block if block.flags.c_contiguous else np.ascontiguousarray((block.T @ few.T).T)
 
 
 class Design:
@@ -68,10 +88,16 @@ class Design:
         for rows in row_blocks(X.shape[0], row_bytes, 2**31 if plain_sparse else _BLOCK_BYTES):
             block = self._kept.get((name, rows.start))
             if block is None:
-                block = self.features.transform(read(X, rows, self.sets.dtype))
-                if not self.features.is_identity and block.nbytes <= self._room:
+                raw = read(X, rows, self.sets.dtype)
+                block = self.basis.bounded(self.features.transform(raw))
+                size = block.data.nbytes if sparse.issparse(block) else block.nbytes
+                if block is raw:
+                    # A view of the user's rows costs nothing to keep, and saves checking it again.
+                    if isinstance(X, np.ndarray) and X.dtype == raw.dtype:
+                        self._kept[name, rows.start] = block
+                elif size <= self._room:
                     self._kept[name, rows.start] = block
-                    self._room -= block.nbytes
+                    self._room -= size
             yield rows, block
 
     def coefficients(self, x: Array) -> tuple[Array, Array]:
@@ -121,3 +147,32 @@ class HeldDesign(Design):
     def gradient(self, weighted_sum: Array, total: Array) -> Array:
         """Append the intercepts' part."""
         return np.column_stack([weighted_sum, total])
+
+    def leading(self, count: int) -> "HeldDesign":
+        """Return the design on the coordinates of greatest variance."""
+        kept, basis = np.argsort(-self.basis.variances)[:count], self.basis
+        basis = replace(basis, axes=basis.axes[:, kept], variances=basis.variances[kept])
+        return HeldDesign(
+            self.sets, self.features, basis, self.Z.map(lambda z: z.take(kept, axis=1))
+        )
+
+
+class SparseDesign(Design):
+    """A sparse linear design, held on only the columns that are in use."""
+
+    def __init__(self, sets: Samples, basis: Basis) -> None:
+        super().__init__(sets, FeatureMap(), basis)
+        self._scaled = sets.floats().map(lambda X: basis.bounded(X) @ basis.axes)
+        self._mean = basis.axes.T @ basis.mean
+
+    def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
+        """Yield the whole set as one block, scaled but not centred."""
+        yield slice(None), self._scaled[name]
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Move the centring into the intercepts."""
+        return x[:, :-1], x[:, -1] - x[:, :-1] @ self._mean
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Centre the sums, and append the intercepts' part."""
+        return np.column_stack([weighted_sum - total[:, None] * self._mean, total])

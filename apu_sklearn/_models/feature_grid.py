@@ -1,28 +1,28 @@
-"""The feature spaces that a fit may choose among, and how each becomes a design."""
+"""The feature spaces that a fit may choose among."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
 
-from .._sets.blocks import dense
+from .._sets.blocks import HUGE, dense
 from .._sets.folds import TUNING_ROWS
-from .._sets.named import Named
 from .._sets.sets import Samples
 from .._utils.checks import is_auto
-from .._utils.typing import Array, Matrix
-from .design import Basis, Design, HeldDesign
+from .._utils.typing import Matrix
+from .design import Design, HeldDesign
 from .fitted import Embedding, FeatureMap
-from .kernels import RADIAL, kernel_matrix, takes_gamma, typical_scales
+from .kernels import RADIAL, takes_gamma, typical_scales
 from .landmarks import draw_landmarks
-from .scaling import fit_topics, fit_units
+from .scaling import fit_ranks, fit_topics, fit_units
+from .whitening import MAX_ROTATED, held_design, linear_design, nystroem_axes
 
-# Multiples of 1 / (typical squared distance). The narrow ones are tried until the held-out risk
-# stops falling.
-_WIDTHS, _NARROW_WIDTHS = (0.5, 1.5, 4.5), (13.5, 40.0, 120.0)
-# Above this many columns, finding the principal axes costs more than it saves.
-_MAX_ROTATED = 1024
+# Multiples of 1 / (typical squared distance). A search starts from the second.
+_WIDTHS = (0.5, 1.5, 4.5, 13.5, 40.0, 120.0)
+# Ranks are worth a try if common units hide this much of them. A Gaussian hides 0.05, an
+# exponential 0.25, and counts that span orders of magnitude 0.6 or more.
+_HIDDEN_RANKS = 0.35
 # On text, a linear model of the raw words that wins narrowly has usually won by luck.
 _RAW_TEXT_HANDICAP = 0.015
 
@@ -45,95 +45,33 @@ class FeatureCandidate:
 
     def __str__(self) -> str:
         name = getattr(self.kernel, "__name__", self.kernel)
-        return f"{name}" if self.gamma is None else f"{name}(gamma={self.gamma:.3g})"
+        name = f"{name}" if self.gamma is None else f"{name}(gamma={self.gamma:.3g})"
+        embedding = self.features.embedding
+        return name if embedding is None or embedding.knots is None else f"{name} on ranks"
 
     def design(self, tuning_sample: Samples) -> Design:
         """Centre and scale the tuning sample's features, and turn them to their principal axes."""
         if self.units is not None:
-            return _linear_design(tuning_sample, self.units)
-        axes = None if self.features.landmarks is None else _nystroem_axes(self.features)
-        return _held_design(tuning_sample, self.features, axes)
+            return linear_design(tuning_sample, self.units)
+        axes = None if self.features.landmarks is None else nystroem_axes(self.features)
+        return held_design(tuning_sample, self.features, axes)
 
+    def with_landmarks(self, rows: Matrix) -> "FeatureCandidate":
+        """Return the same kernel on other landmark rows. A linear space stays as it is."""
+        if self.features.landmarks is None or self.features.embedding is None:
+            return self
+        return replace(
+            self, features=replace(self.features, landmarks=self.features.embedding.transform(rows))
+        )
 
-def _pooled_mean(tuning_sample: Samples, blocks: Named[Matrix]) -> Array:
-    means = [w.astype(B.dtype) @ B for w, B in zip(tuning_sample.weights, blocks, strict=True)]
-    return np.mean(means, axis=0)
-
-
-def _nystroem_axes(features: FeatureMap) -> Array:
-    """Return the map from kernel values to orthonormal coordinates of the kernel's space.
-
-    The Gram matrix is centred: with a free intercept that loses nothing, and its eigenvectors are
-    then close to the data's principal axes.
-    """
-    gram = kernel_matrix(features.landmarks, features.landmarks, features.kernel, features.gamma)
-    if not np.isfinite(gram).all():
-        raise ValueError("The kernel overflows on this data. Lower gamma, or scale the columns.")
-    if len(gram) == 1:
-        return np.ones_like(gram)
-    noise = np.finfo(gram.dtype).eps * np.abs(gram).max()
-    gram = gram - gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
-    # Smaller eigenvalues are rounding noise, or negative in a kernel that is not definite.
-    kept = values > max(100 * noise, max(1e-7, 10 * np.finfo(gram.dtype).eps) * values[-1])
-    if not kept.any():
-        return np.zeros((len(gram), 1), gram.dtype)
-    return vectors[:, kept] / np.sqrt(values[kept])
-
-
-def _held_design(
-    tuning_sample: Samples,
-    features: FeatureMap,
-    axes: Array | None,
-    column_scale: Array | None = None,
-) -> HeldDesign:
-    """Materialise the features along `axes`, or else along their own principal axes."""
-    Z = tuning_sample.floats().map(lambda X: dense(features.transform(X)))
-    mean = _pooled_mean(tuning_sample, Z)
-    Z = Z.map(lambda z: z - mean if features.is_identity else np.subtract(z, mean, out=z))
-    if axes is None:
-        scale = np.ones_like(mean) if column_scale is None else column_scale
-        roots = [np.sqrt(w, dtype=tuning_sample.dtype)[:, None] for w in tuning_sample.weights]
-        scaled = (z * scale * root for z, root in zip(Z, roots, strict=True))
-        axes = scale[:, None] * linalg.eigh(sum(z.T @ z for z in scaled), driver="evd")[1]
-    for name in Z.names:
-        Z = Z.updated(**{name: Z[name] @ axes})
-    variances = np.mean(
-        [
-            np.einsum("i,ij,ij->j", w.astype(z.dtype), z, z)
-            for w, z in zip(tuning_sample.weights, Z, strict=True)
-        ],
-        axis=0,
-    )
-    spread = float(np.sqrt(variances.sum())) or 1.0
-    for z in Z:
-        z /= spread
-    return HeldDesign(tuning_sample, features, Basis(axes / spread, mean, variances / spread**2), Z)
-
-
-def _linear_design(tuning_sample: Samples, units: Embedding) -> Design:
-    width = tuning_sample.n_columns
-    if width <= _MAX_ROTATED and not any(map(sparse.issparse, tuning_sample.X)):
-        scale = np.zeros(width, tuning_sample.dtype)
-        scale[units.columns] = units.scale
-        return _held_design(tuning_sample, FeatureMap(), None, scale)
-    X, w = tuning_sample.pooled()
-    X = X.astype(float)
-    mean = w @ X
-    spreads = w @ X.power(2) - mean**2 if sparse.issparse(X) else w @ (X - mean) ** 2
-    variances = np.maximum(spreads[units.columns], 0) * units.scale**2
-    total = variances.sum() or 1.0
-    entries = (units.scale / np.sqrt(total), (units.columns, np.arange(len(units.columns))))
-    axes = sparse.csr_matrix(entries, shape=(width, len(units.columns)), dtype=tuning_sample.dtype)
-    # A column that the sample lacks is rare, not absent: count it like the rarest ones seen.
-    floor = np.quantile(variances[variances > 0], 0.1) if variances.any() else 1.0
-    variances = np.where(variances > 0, variances, floor)
-    return Design(
-        tuning_sample,
-        FeatureMap(),
-        Basis(axes, mean.astype(tuning_sample.dtype), variances / total),
-    )
+    def sketch(self, sets: Samples, size: int) -> Design:
+        """Return a design of about `size` features, which is enough to compare spaces on."""
+        if (landmarks := self.features.landmarks) is not None:
+            return replace(
+                self, features=replace(self.features, landmarks=landmarks[:size])
+            ).design(sets)
+        design = self.design(sets)
+        return design.leading(size) if isinstance(design, HeldDesign) else design
 
 
 def _with_unseen_columns(units: Embedding, tuning_sample: Samples) -> Embedding:
@@ -145,71 +83,121 @@ def _with_unseen_columns(units: Embedding, tuning_sample: Samples) -> Embedding:
     return Embedding(np.arange(width), np.zeros(width), scale)
 
 
+def _ladder(kernel: str, rows: Matrix, embedding: Embedding) -> list[FeatureCandidate]:
+    """List a kernel's widths on one embedding of the landmark rows, widest first."""
+    if kernel == "chi2":
+        embedding = Embedding(embedding.columns, 0 * embedding.center, embedding.scale)
+    landmarks = embedding.transform(rows)
+    typical, nearest = typical_scales(landmarks, kernel)
+    # gamma_ is shown in the user's units, which is exact if all columns share one scale.
+    shown = typical
+    if embedding.components is None and embedding.knots is None:
+        shown = typical_scales(dense(rows[:, embedding.columns]).clip(-HUGE, HUGE), kernel)[0]
+    return [
+        FeatureCandidate(
+            FeatureMap(embedding, landmarks, kernel, width / typical),
+            kernel,
+            width / shown,
+            narrowness=i,
+        )
+        for i, width in enumerate(_WIDTHS)
+        # Any narrower, and a row would hardly see its nearest landmark.
+        if i < 3 or width * nearest < 2 * typical
+    ]
+
+
+class Embeddings:
+    """The ways to put the columns of some sets on a common footing, each fitted when first used."""
+
+    def __init__(self, sets: Samples) -> None:
+        self.sets = sets
+        self.units, self.text_like = fit_units(sets)
+
+    @cached_property
+    def topics(self) -> Embedding:
+        """The leading singular vectors."""
+        return fit_topics(self.sets, self.units)
+
+    @cached_property
+    def ranks(self) -> tuple[Embedding, float]:
+        """The result of `fit_ranks`."""
+        return fit_ranks(self.sets, self.units)
+
+    def for_kernel(self, kernel: str) -> list[Embedding]:
+        """Return those that are worth a try under a kernel."""
+        if self.text_like or kernel not in RADIAL:
+            return [self.topics if kernel in RADIAL else self.units]
+        ranks, hidden = self.ranks
+        return [self.units, ranks] if hidden > _HIDDEN_RANKS else [self.units]
+
+
 @dataclass
 class FeatureGrid:
-    """The spaces that the parameters leave open: `usual` ones, and ever `narrower` kernels."""
+    """The spaces that the parameters leave open: `ladders` of kernel widths, and `others`."""
 
     tuning_sample: Samples
-    usual: list[FeatureCandidate] = field(default_factory=list)
-    narrower: list[FeatureCandidate] = field(default_factory=list)
+    ladders: list[list[FeatureCandidate]] = field(default_factory=list)
+    others: list[FeatureCandidate] = field(default_factory=list)
+
+    @property
+    def usual(self) -> list[FeatureCandidate]:
+        """All but the narrowest kernels."""
+        return [space for ladder in self.ladders for space in ladder[:3]] + self.others
 
     @classmethod
     def build(
-        cls,
-        sets: Samples,
-        kernel: Any = "auto",
-        gamma: Any = "auto",
-        n_components: Any = "auto",
-        tuning_rows: int = TUNING_ROWS,
+        cls, sets: Samples, kernel: Any = "auto", gamma: Any = "auto", n_components: Any = "auto"
     ) -> "FeatureGrid":
         """List the spaces for the estimators' parameters of the same names."""
-        grid = cls(sets.sample(tuning_rows))
-        tuning_sample, named = grid.tuning_sample, "rbf" if is_auto(kernel) else kernel
+        sample, named = sets.sample(TUNING_ROWS), "rbf" if is_auto(kernel) else kernel
         landmarks = None if named == "linear" else draw_landmarks(sets, n_components)
         if named in ("chi2", "additive_chi2"):
             landmarks = dense(landmarks)
         if named != "linear" and not (takes_gamma(named) and is_auto(gamma)):
             gamma = float(gamma) if takes_gamma(named) else None
-            grid.usual.append(
-                FeatureCandidate(FeatureMap(None, landmarks, named, gamma), named, gamma)
+            return cls(
+                sample,
+                [],
+                [FeatureCandidate(FeatureMap(None, landmarks, named, gamma), named, gamma)],
             )
-            return grid
 
-        units, text_like = fit_units(tuning_sample)
-        embedding = fit_topics(tuning_sample, units) if text_like and named in RADIAL else units
+        grid, found = cls(sample), Embeddings(sample)
         if named != "linear":
-            grid._add_widths(named, landmarks, embedding)
-        if is_auto(kernel) and text_like:
-            grid.usual.append(FeatureCandidate(FeatureMap(embedding), "cosine"))
+            grid.ladders = [_ladder(named, landmarks, e) for e in found.for_kernel(named)]
         if is_auto(kernel) or named == "linear":
-            if text_like and tuning_sample.is_subsample:
-                units = _with_unseen_columns(units, tuning_sample)
-            raw_text = text_like and is_auto(kernel)
-            grid.usual.append(
-                FeatureCandidate(
-                    FeatureMap(),
-                    "linear",
-                    units=units,
-                    handicap=raw_text * _RAW_TEXT_HANDICAP,
-                    is_long_shot=raw_text,
-                )
-            )
+            units = found.units
+            if found.text_like and sample.is_subsample:
+                units = _with_unseen_columns(units, sample)
+            linear = FeatureCandidate(FeatureMap(), "linear", units=units)
+            if is_auto(kernel) and found.text_like:
+                grid.others = _text_spaces(found.topics, units)
+            elif is_auto(kernel):
+                # Rows beyond the limits are clipped in training, but not when the model predicts.
+                grid.others = [replace(linear, handicap=_share_clipped(sample, units))]
+            else:
+                grid.others = [linear]
         return grid
 
-    def _add_widths(self, kernel: str, rows: Matrix, embedding: Embedding) -> None:
-        if kernel == "chi2":
-            embedding = Embedding(embedding.columns, 0 * embedding.center, embedding.scale)
-        landmarks = embedding.transform(rows)
-        typical, nearest = typical_scales(landmarks, kernel)
-        # gamma_ is shown in the user's units, which is exact if all columns share one scale.
-        shown = typical
-        if embedding.components is None:
-            shown = typical_scales(dense(rows[:, embedding.columns]), kernel)[0]
-        for i, width in enumerate((*_WIDTHS, *_NARROW_WIDTHS)):
-            features = FeatureMap(embedding, landmarks, kernel, width / typical)
-            space = FeatureCandidate(features, kernel, width / shown, narrowness=i)
-            if width in _WIDTHS:
-                self.usual.append(space)
-            elif width * nearest < 2 * typical:
-                # Any narrower, and a row would hardly see its nearest landmark.
-                self.narrower.append(space)
+    @classmethod
+    def for_blend(cls, found: Embeddings, n_components: int) -> "FeatureGrid":
+        """List the default spaces, for models that need not be linear in the user's columns."""
+        landmarks, embeddings = draw_landmarks(found.sets, n_components), found.for_kernel("rbf")
+        others = [FeatureCandidate(FeatureMap(embeddings[-1]), "linear")]
+        if found.text_like:
+            others = _text_spaces(found.topics, found.units)
+        elif len(found.units.columns) > MAX_ROTATED:
+            others = []
+        return cls(found.sets, [_ladder("rbf", landmarks, e) for e in embeddings], others)
+
+
+def _text_spaces(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:
+    raw = FeatureCandidate(
+        FeatureMap(), "linear", units=units, handicap=_RAW_TEXT_HANDICAP, is_long_shot=True
+    )
+    return [FeatureCandidate(FeatureMap(topics), "cosine"), raw]
+
+
+def _share_clipped(sets: Samples, units: Embedding) -> float:
+    """Return half the share of rows with a cell beyond the limit: the error if they are guessed."""
+    X, w = sets.sample(500).pooled()
+    return float((np.abs(units.transform(X)) >= units.limit).any(axis=1) @ w) / 2

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.preprocessing import normalize
 
-from .._sets.blocks import dense, float_dtype, read, row_blocks
+from .._sets.blocks import HUGE, dense, float_dtype, read, row_blocks
 from .._utils.typing import Array, Matrix, Table
 from .kernels import kernel_matrix
 
@@ -23,24 +23,41 @@ DecisionFunction = Callable[[Table], Array]
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """Rows in common units: ``(X[:, columns] − center)·scale``.
+    """Rows in common units: ``(X[:, columns] − center)·scale``, clipped at ±`limit`.
 
-    With `components`, that is then projected onto them and brought to unit length.
+    With `knots`, each column is then interpolated between its own pair of inputs and outputs. With
+    `components`, the row is projected onto them and brought to unit length. With `step`, the result
+    is rounded to multiples of it.
     """
 
     columns: Array
     center: Array
     scale: Array
     components: Array | None = None
+    limit: float = HUGE
+    knots: tuple[Array, ...] | None = None
+    step: float | None = None
 
     def transform(self, X: Matrix) -> Array:
         """Embed a block of float rows."""
+        Z = self._exact(X)
+        return Z if self.step is None else np.round(Z / self.step) * self.step
+
+    def _exact(self, X: Matrix) -> Array:
         X = X[:, self.columns] if sparse.issparse(X) else np.take(X, self.columns, axis=1)
-        if self.components is None:
-            return ((dense(X) - self.center) * self.scale).astype(X.dtype, copy=False)
-        scaled = X @ sparse.diags(self.scale) if sparse.issparse(X) else X * self.scale
-        projected = scaled @ self.components - (self.center * self.scale) @ self.components
-        return normalize(projected).astype(X.dtype, copy=False)
+        if self.components is not None:
+            scaled = X @ sparse.diags(self.scale) if sparse.issparse(X) else X * self.scale
+            projected = scaled @ self.components - (self.center * self.scale) @ self.components
+            return normalize(np.nan_to_num(projected).clip(-HUGE, HUGE)).astype(X.dtype, copy=False)
+        with np.errstate(over="ignore"):
+            Z = dense(X) - self.center
+            Z *= self.scale
+        np.clip(Z, -self.limit, self.limit, out=Z)
+        if self.knots is not None:
+            Z = np.array(
+                [np.interp(z, *pair) for z, pair in zip(Z.T, self.knots, strict=True)], X.dtype
+            ).T
+        return Z.astype(X.dtype, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +93,21 @@ class FeatureMap:
             X = kernel_matrix(X, self.landmarks, self.kernel, self.gamma)
         return X
 
+    def transform_all(self, X: Matrix, dtype: Any) -> Array:
+        """Return the dense features of all the rows, computed block by block."""
+        blocks = (
+            read(X, rows, float_dtype([X])) for rows in row_blocks(X.shape[0], self.row_bytes(X))
+        )
+        return np.concatenate([self.transform(block).astype(dtype, copy=False) for block in blocks])
+
     def apply(self, score: DecisionFunction, X: Matrix) -> Array:
         """Score the features of validated rows, block by block, in the precision of X."""
         scores = np.empty(X.shape[0], float_dtype([X]))
         for rows in row_blocks(X.shape[0], self.row_bytes(X)):
-            scores[rows] = score(self.transform(read(X, rows, scores.dtype)))
+            # Cells near the end of the floats' range overflow, and must not leave NaN behind.
+            with np.errstate(over="ignore", invalid="ignore"):
+                found = score(self.transform(read(X, rows, scores.dtype)))
+            scores[rows] = np.nan_to_num(found).clip(-HUGE, HUGE)
         return scores
 
 
@@ -127,6 +154,26 @@ class TargetShare:
     def __call__(self, X: Table) -> Array:
         """Score rows."""
         return expit(self.log_ratio(X))
+
+
+@dataclass(frozen=True, eq=False)
+class Isolation:
+    """How easily a forest isolates a row: high for an unusual one."""
+
+    estimator: Any
+
+    def __call__(self, X: Matrix) -> Array:
+        """Score rows."""
+        return np.asarray(-self.estimator.score_samples(X))
+
+
+@dataclass(frozen=True, eq=False)
+class Zero:
+    """The score of a model that had nothing to learn."""
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        return np.zeros(X.shape[0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise
 
-from .._sets.blocks import dense
+from .._sets.blocks import HUGE, dense
 from .._utils.typing import Array, Matrix
 
 KERNEL_NAMES = tuple(sorted(pairwise.kernel_metrics()))
@@ -23,12 +23,14 @@ def takes_gamma(kernel: Any) -> bool:
 def _dense_rbf(X: Array, landmarks: Array, gamma: float) -> Array:
     # scikit-learn computes float32 distances in float64, at three times the cost. Moving the
     # origin among the landmarks keeps float32 accurate enough.
-    origin = landmarks.mean(axis=0)
+    # A few of them give a median, which no outlier can drag away.
+    origin = np.median(landmarks[:31], axis=0)
     # Two more columns let one product give x·l − |x|²/2 − |l|²/2, which saves two passes.
     left, right = (np.ones((len(A), A.shape[1] + 2), X.dtype) for A in (X, landmarks))
     for extended, rows, column in ((left, X, -1), (right, landmarks, -2)):
         scaled = np.subtract(rows, origin, out=extended[:, :-2])
         scaled *= (2 * gamma) ** 0.5
+        np.clip(scaled, -HUGE, HUGE, out=scaled)
         extended[:, column] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
     exponent = left @ right.T
     # The floor keeps exp and later products away from subnormal numbers, which are slow.

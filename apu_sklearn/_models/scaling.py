@@ -1,30 +1,48 @@
 """Putting columns on a common footing, whatever their units."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from .._sets.blocks import dense
-from .._sets.sets import Samples
+from .._sets.blocks import HUGE, dense
+from .._sets.sets import Samples, Sets
 from .._utils.typing import Array, Matrix
-from .fitted import Embedding
+from .fitted import Embedding, FeatureMap
 
 # Quantiles settle long before this many rows of each set.
 _QUANTILE_ROWS = 1500
 # Data with more columns in use than this, and a smaller share of non-zeros, is treated like text.
 _TEXT_WIDTH, _TEXT_DENSITY = 500, 0.05
 _TEXT_COMPONENTS = 100
+# Cells are clipped at this many spreads, which is eight standard deviations of a Gaussian.
+_LIMIT = 4.0
+# Ranks are interpolated between about twice this many values of a column.
+_KNOTS = 48
 
 
-def _quantiles(by_column: Array, weights: Array, share: float) -> Array:
-    """Return each row's weighted quantile, which is the same as if entries were repeated."""
-    order = np.argsort(by_column, axis=1)
-    mass = np.cumsum(np.take_along_axis(weights, order, axis=1), axis=1)
+def _distributions(by_column: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield each column's distinct values, ascending, and the weight of each."""
+    for column in by_column:
+        order = np.argsort(column)
+        ranked = column[order]
+        starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
+        yield ranked[starts], np.add.reduceat(weights[order], starts)
+
+
+def _quantile(values: Array, masses: Array, share: float) -> float:
     # The margin keeps rounding from deciding between two entries.
-    position = np.argmax(mass >= (share - 1e-9) * mass[:, -1:], axis=1)
-    index = np.arange(len(by_column))
-    return by_column[index, order[index, position]]
+    mass = np.cumsum(masses)
+    return float(values[np.searchsorted(mass, (share - 1e-9) * mass[-1])])
+
+
+def _sample_columns(sets: Samples, columns: Array) -> tuple[Array, Array]:
+    # Among very many columns, each one's last digit matters less.
+    X, w = sets.sample(_QUANTILE_ROWS // (3 if len(columns) > _TEXT_WIDTH else 1)).pooled()
+    return np.ascontiguousarray(dense(X[:, columns]).T), w
 
 
 def _robust_units(sets: Samples, columns: Array, ranges: Array) -> Embedding:
@@ -33,12 +51,48 @@ def _robust_units(sets: Samples, columns: Array, ranges: Array) -> Embedding:
     A Gaussian column is divided by two standard deviations, and a 0/1 column by 1 however rare it
     is. So units do not matter, outliers do not count, and rare events are not magnified.
     """
-    X, w = sets.sample(_QUANTILE_ROWS).pooled()
-    by_column = np.ascontiguousarray(dense(X[:, columns]).T)
-    center = _quantiles(by_column, np.broadcast_to(w, by_column.shape), 0.5)
-    deviation = np.abs(by_column - center[:, None])
-    spread = _quantiles(deviation, w * (deviation > 0), 0.95)
-    return Embedding(columns, center, 1 / np.where(spread > 0, spread, ranges))
+    center, spread = np.zeros_like(ranges), ranges.copy()
+    for j, (values, masses) in enumerate(_distributions(*_sample_columns(sets, columns))):
+        center[j] = _quantile(values, masses, 0.5)
+        deviations = np.abs(values - center[j])
+        # The first is the median's own.
+        order = np.argsort(deviations)[1:]
+        if len(order):
+            # A sentinel such as -999 may fill many rows, but is only one of the distinct values.
+            ceiling = 3 * float(deviations[order[3 * (len(order) - 1) // 4]])
+            spread[j] = min(_quantile(deviations[order], masses[order], 0.95), ceiling)
+    return Embedding(
+        columns, center, 1 / np.maximum(spread, np.finfo(spread.dtype).tiny), limit=_LIMIT
+    )
+
+
+def fit_ranks(sets: Samples, units: Embedding) -> tuple[Embedding, float]:
+    """Return each column's rank, from −1 to 1, and how much `units` hides of the ranks.
+
+    Ties share their middle rank, so a 0/1 column keeps its step of 1. The figure is the greatest
+    share of a full range of ranks that a straight line in one column leaves unexplained.
+    """
+    by_column, w = _sample_columns(sets, units.columns)
+    with np.errstate(over="ignore"):
+        by_column = ((by_column - units.center[:, None]) * units.scale[:, None]).clip(-HUGE, HUGE)
+    knots, hidden = [], 0.0
+    for values, masses in _distributions(by_column, w):
+        if len(values) == 1:
+            # The sample lacks the rows in which this column varies.
+            knots.append(np.array([[-1.0, 1.0], [-1.0, 1.0]]))
+            continue
+        ranks = 2 * np.cumsum(masses) - masses - 1
+        # Spaced by both weight and count, to follow heavy ties and thin tails alike.
+        way = ranks + np.linspace(-1, 1, len(values))
+        found = np.searchsorted(way, np.linspace(way[0], way[-1], _KNOTS))
+        kept = np.unique(np.r_[found - 1, found].clip(0, len(values) - 1))
+        knots.append(np.array([values[kept], ranks[kept]]))
+        z = values.clip(-units.limit, units.limit).astype(float)
+        z -= z @ masses
+        hidden = max(
+            hidden, 3 * (ranks**2 @ masses - ((z * ranks) @ masses) ** 2 / (z**2 @ masses))
+        )
+    return Embedding(units.columns, units.center, units.scale, knots=tuple(knots)), hidden
 
 
 def _shared_units(X: Matrix, w: Array, columns: Array) -> Embedding:
@@ -58,14 +112,15 @@ def fit_units(sets: Samples) -> tuple[Embedding, bool]:
     X, w = sets.pooled()
     high, low = dense(X.max(axis=0)).ravel(), dense(X.min(axis=0)).ravel()
     # A range of a few units in the last place is rounding, not signal.
-    columns = np.flatnonzero(high - low > 2 * np.spacing(np.maximum(abs(high), abs(low))))
+    ranges = 2 * np.minimum(high / 2 - low / 2, np.finfo(X.dtype).max / 2)
+    columns = np.flatnonzero(ranges > 2 * np.finfo(X.dtype).eps * np.maximum(abs(high), abs(low)))
     if not len(columns):
         return Embedding(np.zeros(1, int), high[:1], np.zeros(1, X.dtype)), False
     if len(columns) > _TEXT_WIDTH:
         filled = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
         if filled < _TEXT_DENSITY * X.shape[0] * len(columns):
             return _shared_units(X, w, columns), True
-    return _robust_units(sets, columns, (high - low)[columns]), False
+    return _robust_units(sets, columns, ranges[columns]), False
 
 
 def fit_topics(sets: Samples, units: Embedding, rank: int = _TEXT_COMPONENTS) -> Embedding:
@@ -82,3 +137,30 @@ def fit_topics(sets: Samples, units: Embedding, rank: int = _TEXT_COMPONENTS) ->
         X = (X[:, kept] - center) * scale
     vectors = randomized_svd(normalize(X), min(rank, *X.shape), n_iter=4, random_state=sets.seed)[2]
     return Embedding(units.columns[kept], center, scale, np.ascontiguousarray(vectors.T))
+
+
+def in_single_precision(sets: Sets) -> tuple[Sets, FeatureMap]:
+    """Return the sets in float32, which halves the time, and the map to apply to new rows.
+
+    Dense columns are moved to their medians first, so that a large offset costs no digits.
+    """
+    features = FeatureMap()
+    if sets.dtype != np.float32 and not sparse.issparse(sets.P.X):
+        rows = sets.sample(_QUANTILE_ROWS // 10).pooled()[0]
+        center = np.quantile(rows, 0.5, axis=0, method="lower")
+        size = np.quantile(np.abs(rows - center), 0.9, axis=0)
+        # Only a column whose size float32 cannot square is rescaled.
+        scale = 1 / np.where((size > HUGE**0.5) | ((size > 0) & (size < HUGE**-0.5)), size, 1)
+        features = FeatureMap(Embedding(np.arange(sets.n_columns), center, scale))
+    return as_single(sets, features), features
+
+
+def as_single(sets: Sets, features: FeatureMap) -> Sets:
+    """Apply the map of `in_single_precision`."""
+    if sets.dtype == np.float32:
+        return sets
+    if features.is_identity:
+        return sets.with_rows(
+            sets.X.map(lambda X: X.astype(float).minimum(HUGE).maximum(-HUGE).astype(np.float32))
+        )
+    return sets.with_rows(sets.X.map(partial(features.transform_all, dtype=np.float32)))

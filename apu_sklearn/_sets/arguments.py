@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from .._utils.typing import Array, Table
-from .._utils.warnings import warn
-from .blocks import RowView
+from .blocks import RowView, as_csr, normalised
+from .groups import check_groups, find_groups
+from .labels import merge_labels
 from .named import Named
 from .numeric import check_matrix
 from .sets import Sample, Sets
 from .stacking import missing_set, read_labels, separate_sets, stacked_rows
-from .tables import as_table, as_tables, is_frame, n_rows, take
+from .tables import as_table, as_tables, column_names, is_frame, n_rows, take
 
 # Nested folds leave out two rows of a set and must still have one to learn from.
 _MIN_ROWS = 3
-_FEW_ROWS = 10
 
 
 def _select(X: Table, rows: Array) -> Table:
@@ -66,8 +66,13 @@ class FitInput(NamedTuple):
     weights: Named[Array]
     #: The two classes, if y held ordinary labels.
     classes: Array | None
+    groups: Named[Array] | None
+    #: For each set that has any: 1, 0 or `UNKNOWN` for each row.
+    labels: dict[str, Array]
     #: The same rows as finite numbers, once they have been checked.
     matrices: Named[Table] | None = None
+    #: For each of their columns the user's own, if an encoder came between.
+    origins: list[Any] | None = None
 
     @property
     def tables(self) -> Named[Table]:
@@ -79,34 +84,41 @@ class FitInput(NamedTuple):
         """A table to read the columns from."""
         return next(filter(is_frame, self.given), self.given.P)
 
+    @property
+    def column_names(self) -> list[Any] | None:
+        """What the user calls each column of the rows to work on, if they have names."""
+        return self.origins or (column_names(self.template) if is_frame(self.template) else None)
+
     def numeric(self) -> "FitInput":
         """Return the input with its rows as finite numbers, all dense or all CSR."""
         if self.matrices is not None:
             return self
         X = self.given.map_names(lambda name: check_matrix(self.given[name], name))
         if any(map(sparse.issparse, X)):
-            X = X.map(lambda part: part if sparse.issparse(part) else sparse.csr_matrix(part))
+            X = X.map(as_csr)
         return self._replace(matrices=X)
 
     def as_given(self) -> "FitInput":
         """Return the input with its rows in the user's containers."""
-        return self._replace(matrices=None)
+        return self._replace(matrices=None, origins=None)
 
     def sets(self, seed: int, n_sets: int) -> Sets:
         """Return the rows that carry weight. After two labels, U serves as both unlabeled sets."""
+        names = self.given.names[:n_sets]
+        kept = Named(**{name: np.flatnonzero(self.weights[name]) for name in names})
+        for name, rows in kept.items():
+            _check_size(name, len(rows))
+        tables = kept.map(lambda rows, table: _select(table, rows), self.tables)
+        stated = self.groups and kept.map(lambda rows, groups: groups[rows], self.groups)
+        groups = find_groups(tables, stated, numeric=self.matrices is not None)
 
         def sample(name: str) -> Sample:
-            w = self.weights[name]
-            kept = np.flatnonzero(w)
-            _check_size(name, len(kept))
-            return Sample(_select(self.tables[name], kept), w[kept] / w.sum())
+            weights = normalised(self.weights[name][kept[name]])
+            labels = self.labels[name][kept[name]] if name in self.labels else None
+            return Sample(tables[name], weights, None if groups is None else groups[name], labels)
 
-        samples = Named(P=sample("P"), U_tr=sample("U_tr"))
-        if n_sets == 3:
-            samples = samples.updated(
-                U_te=sample("U_te") if self.given.has_target else samples.U_tr
-            )
-        return Sets(samples, seed)
+        samples = kept.map_names(sample)
+        return Sets(samples.updated(U_te=samples.U_tr) if len(names) < n_sets else samples, seed)
 
 
 def _check_size(name: str, n: int) -> None:
@@ -115,18 +127,25 @@ def _check_size(name: str, n: int) -> None:
             f"{name} is too small: it has {n} sample(s) of non-zero weight, and needs at least "
             f"{_MIN_ROWS} rows. Collect more; useful results take dozens."
         )
-    if n < _FEW_ROWS:
-        warn(f"{name} has only {n} rows, so the result is mostly noise. Collect more.")
 
 
 def read_fit_input(
-    X: Table, y: Any, rest: Sequence[Table], sample_weight: Any = None, *, need_target: bool = True
+    X: Table,
+    y: Any,
+    rest: Sequence[Table],
+    sample_weight: Any = None,
+    *,
+    groups: Any = None,
+    y_tr: Any = None,
+    y_te: Any = None,
+    need_target: bool = True,
 ) -> FitInput:
     """Find the sets in either form of call, and check all but their entries."""
+    marked: dict[str, Array] = {}
     given, classes = separate_sets(X, y, rest), None
     if given is None:
         X = as_table(X, "X")
-        rows, classes = read_labels(y, n_rows(X))
+        rows, classes, marked = read_labels(y, n_rows(X))
         X = X.tocsr() if sparse.issparse(X) and X.ndim == 2 else X
         tables = rows.map(partial(_select, X))
     else:
@@ -134,4 +153,10 @@ def read_fit_input(
         rows = stacked_rows(tables.map(n_rows))
     if need_target and classes is None and not tables.has_target:
         raise missing_set("U_te")
-    return FitInput(tables, check_weights(sample_weight, rows), classes)
+    return FitInput(
+        tables,
+        check_weights(sample_weight, rows),
+        classes,
+        check_groups(groups, rows),
+        merge_labels(rows, marked, y_tr, y_te),
+    )

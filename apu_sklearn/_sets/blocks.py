@@ -9,6 +9,9 @@ from sklearn import get_config
 
 from .._utils.typing import Array, Matrix
 
+#: Beyond any real value in common units, yet sums of its square still fit in float32.
+HUGE = 1e15
+
 
 class RowView:
     """Scattered rows of a memory-mapped array, read only when they are indexed."""
@@ -62,3 +65,12 @@ def join(blocks: Sequence[Matrix]) -> Matrix:
 def dense(X: Matrix) -> Array:
     """Return a small matrix as an array."""
     return np.asarray(X.toarray() if sparse.issparse(X) else X)
+
+
+def as_csr(X: Matrix) -> Matrix:
+    """Return a dense matrix as a sparse one, and a sparse one as it is."""
+    if sparse.issparse(X):
+        return X
+    array = np.asarray(X)
+    # scipy.sparse has no half precision.
+    return sparse.csr_matrix(array.astype(np.float32) if array.dtype == np.float16 else array)

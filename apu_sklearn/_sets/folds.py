@@ -7,12 +7,27 @@ import numpy as np
 
 from .._utils.typing import Array, Table
 from .blocks import normalised
+from .groups import scramble
 from .named import Named
 from .sets import Pair, Sample, Samples
 from .tables import take
 
 #: Choices are made on at most this many rows of each set, the tuning sample.
 TUNING_ROWS = 8000
+
+
+def _group_places(sets: Samples) -> Named[Array] | None:
+    """Shuffle the groups, each within the first set that has it, and give each row their place."""
+    groups = {name: sample.groups for name, sample in sets.items() if sample.groups is not None}
+    if len(groups) < len(sets.names):
+        return None
+    places, count = np.full(max(found.max() for found in groups.values()) + 1, -1), 0
+    for found in groups.values():
+        new = np.unique(found[places[found] < 0])
+        order = np.argsort(scramble(new.astype(np.uint64) + np.uint64(sets.seed << 32)))
+        places[new[order]] = count + np.arange(len(new))
+        count += len(new)
+    return Named(**groups).map(places.take)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +39,10 @@ class Folds:
 
     @classmethod
     def split(cls, sets: Samples, n_folds: int) -> "Folds":
-        """Leave each row out of one shuffled fold."""
+        """Leave each row out of one shuffled fold, together with the rest of its group."""
         n_folds = min(n_folds, max(sets.sizes))
-        numbers = sets.sizes.map(lambda n: sets.rng(0).permutation(n) % n_folds)
-        return cls(sets, numbers.map(lambda fold: fold != np.arange(n_folds)[:, None]))
+        places = _group_places(sets) or sets.sizes.map(lambda n: sets.rng(0).permutation(n))
+        return cls(sets, places.map(lambda place: place % n_folds != np.arange(n_folds)[:, None]))
 
     @classmethod
     def hold_out(cls, sets: Samples) -> "Folds":
@@ -39,7 +54,11 @@ class Folds:
             kept[0, sets.rng(4).choice(n, size, replace=False)] = False
             return kept
 
-        return cls(sets, sets.sizes.map(mask))
+        if (places := _group_places(sets)) is None:
+            return cls(sets, sets.sizes.map(mask))
+        # Groups may span the sets, so all lose the share that suits the smallest.
+        step = max(round(1 / (1 - mask(min(sets.sizes)).mean())), 2)
+        return cls(sets, places.map(lambda place: place[None] % step != 0))
 
     @classmethod
     def whole(cls, sets: Samples) -> "Folds":

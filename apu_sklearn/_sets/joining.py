@@ -10,7 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._utils.typing import Array, Table
+from .._utils.typing import Table
+from .blocks import as_csr
 from .named import Named
 from .tables import check_alike, column_names, is_frame
 
@@ -26,22 +27,15 @@ def concatenate(tables: Named[Table]) -> Table:
     check_alike(tables)
     if any(map(sparse.issparse, tables)):
         kind = type(next(filter(sparse.issparse, tables)).tocsr())
-        parts = tables.map(lambda part: part if sparse.issparse(part) else _without_halves(part))
-        return sparse.vstack(list(parts.map(kind)), format="csr")
+        return sparse.vstack(list(tables.map(as_csr).map(kind)), format="csr")
     if any(map(is_frame, tables)):
         return _concatenate_frames(tables)
     arrays = [np.asarray(part) for part in tables]
     if any(array.dtype.kind in "US" for array in arrays):
         arrays = [array.astype(object) for array in arrays]
-    is_masked = any(map(np.ma.is_masked, tables))
+    is_masked = any(map(np.ma.isMaskedArray, tables))
     joined = np.ma.concatenate(list(tables)) if is_masked else np.concatenate(arrays)
     return joined.tolist() if joined.ndim == 1 and joined.dtype == object else joined
-
-
-def _without_halves(table: Table) -> Array:
-    """Return an array that scipy.sparse can hold."""
-    array = np.asarray(table)
-    return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def frame_like(template: Table, table: Table) -> Any:

@@ -1,6 +1,7 @@
 """From a user's table to finite numbers, or to an error that names the fault and its remedy."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,6 +12,11 @@ from .._utils.typing import Array, Matrix, Table
 from .blocks import RowView, row_blocks
 from .tables import as_table, column_names, is_frame, refuse_ragged
 
+_ENCODE = (
+    "For raw tables, put apu_sklearn.preprocessing.TableEncoder first in an "
+    "apu_sklearn.pipeline.Pipeline, or use AutoAPUClassifier."
+)
+
 
 def _column_name(table: Table, j: int) -> str:
     return repr(column_names(table)[j]) if is_frame(table) else str(j)
@@ -20,6 +26,13 @@ def _columns(table: Table) -> Iterator[Array]:
     if not is_frame(table):
         return iter(np.asarray(table).T)
     return (column.to_numpy() for column in nw.from_native(table, eager_only=True).iter_columns())
+
+
+def series_as_floats(series: Any) -> Array:
+    """Return a narwhals series as floats, with NaN for every kind of gap."""
+    values = np.full(len(series), np.nan)
+    values[~series.is_null().to_numpy()] = series.drop_nulls().to_numpy()
+    return values
 
 
 def _frame_as_array(table: Table) -> Array:
@@ -35,9 +48,7 @@ def _frame_as_array(table: Table) -> Array:
         frame.shape, np.float32 if all(d == nw.Float32 for d in dtypes) else float, order="F"
     )
     for j, column in enumerate(frame.iter_columns()):
-        gaps = column.is_null().to_numpy()
-        X[gaps, j] = np.nan
-        X[~gaps, j] = column.drop_nulls().to_numpy()
+        X[:, j] = series_as_floats(column)
     return X
 
 
@@ -49,19 +60,20 @@ def _refuse_text(table: Table, name: str) -> None:
         ):
             raise ValueError(
                 f"Column {_column_name(table, j)} of {name} holds text or dates, not numbers. "
-                "Drop it, or encode it (OneHotEncoder, TfidfVectorizer) in an "
-                "apu_sklearn.pipeline.Pipeline."
+                f"Drop it, or encode it (OneHotEncoder, TfidfVectorizer). {_ENCODE}"
             )
 
 
-def _as_matrix(table: Table, name: str) -> Matrix:
+def as_matrix(table: Table, name: str) -> Matrix:
+    """Return numbers, dense or CSR, which may not be finite."""
     refuse_ragged(table, name)
     if len(table.shape) != 2:
         raise ValueError(
             f"Expected a 2D array for {name}, got {len(table.shape)}D array instead. Reshape your "
-            "data with reshape(-1, 1) if it has a single feature. Text needs a vectorizer in an "
-            "apu_sklearn.pipeline.Pipeline."
+            f"data with reshape(-1, 1) if it has a single feature. {_ENCODE}"
         )
+    if np.ma.isMaskedArray(table) and table.dtype.kind in "biuf":
+        table = np.where(table.mask, np.nan, table.data)
     if isinstance(table, RowView | np.memmap) and table.dtype.kind in "biuf":
         return table
     if is_frame(table) or table.dtype.kind not in "biuf":
@@ -97,13 +109,28 @@ def _check_finite(X: Matrix, name: str, original: Table, allow_nan: bool = False
         column = X.indices[rows.start + i] if sparse.issparse(X) else j
         raise ValueError(
             f"{name} contains {kind} in column {_column_name(original, column)}. Drop those rows "
-            "or fill them, for instance with SimpleImputer in an apu_sklearn.pipeline.Pipeline."
+            f"or fill them (SimpleImputer); masked cells count as NaN. {_ENCODE}"
         )
 
 
 def check_matrix(table: Table, name: str, allow_nan: bool = False) -> Matrix:
     """Return finite numbers, dense or CSR. Arrays keep their dtype and are not copied."""
     table = as_table(table, name)
-    X = _as_matrix(table, name)
+    X = as_matrix(table, name)
     _check_finite(X, name, table, allow_nan)
     return X
+
+
+def is_finite(X: Matrix) -> bool:
+    """Tell whether a matrix holds no NaN and no infinity."""
+    try:
+        _check_finite(X, "X", X)
+    except ValueError:
+        return False
+    return True
+
+
+def is_plain(table: Table) -> bool:
+    """Tell a table of numbers that need not be taken apart."""
+    is_array = sparse.issparse(table) or isinstance(table, np.ndarray | RowView)
+    return is_array and len(table.shape) == 2 and table.dtype.kind in "biuf"

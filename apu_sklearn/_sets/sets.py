@@ -1,12 +1,14 @@
 """Validated samples: the two or three sets, or a pair to tell apart."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from .._utils.typing import Array, Matrix, Table
-from .blocks import float_dtype, join, read
+from .blocks import float_dtype, join, normalised, read
+from .labels import UNKNOWN
 from .named import Named
 from .tables import n_rows, take
 
@@ -19,6 +21,10 @@ class Sample:
 
     X: Table
     weights: Array
+    #: Equal numbers mark rows that are not independent, here or in another set.
+    groups: Array | None = None
+    #: 1, 0 or `UNKNOWN` for each row, if the user knows any.
+    labels: Array | None = None
     #: The rows' numbers in the whole set, if these are only some of them.
     origin: Array | None = None
 
@@ -28,7 +34,36 @@ class Sample:
     def take(self, rows: Array) -> "Sample":
         """Return the given rows."""
         origin = rows if self.origin is None else self.origin[rows]
-        return Sample(take(self.X, rows), self.weights[rows] / self.weights[rows].sum(), origin)
+        X, weights = None if self.X is None else take(self.X, rows), normalised(self.weights[rows])
+        groups, labels = (None if v is None else v[rows] for v in (self.groups, self.labels))
+        return Sample(X, weights, groups, labels, origin)
+
+    @property
+    def labeled(self) -> Array:
+        """The numbers of the rows whose class is known."""
+        return (
+            np.empty(0, np.intp) if self.labels is None else np.flatnonzero(self.labels != UNKNOWN)
+        )
+
+    @property
+    def classes(self) -> Array:
+        """The classes of the `labeled` rows."""
+        return np.empty(0, int) if self.labels is None else self.labels[self.labeled].astype(int)
+
+    @property
+    def label_counts(self) -> Array:
+        """Weights for the `labeled` rows that sum to their effective number."""
+        known = replace(self, X=None).take(self.labeled)
+        return known.weights * known.effective_size
+
+    def reweighted(self, factors: Array) -> "Sample":
+        """Multiply the weights by a factor for each row."""
+        return replace(self, weights=normalised(self.weights * factors))
+
+    def _sum_of_squares(self, terms: Array) -> float:
+        """Sum the terms within each group, and then the squares of those sums."""
+        sums = terms if self.groups is None else np.bincount(self.groups, terms)
+        return float(sums @ sums)
 
     def part_of(self, values: Array) -> Array:
         """Pick these rows' entries, along the last axis, from those of the whole set."""
@@ -40,24 +75,24 @@ class Sample:
 
     def variance(self, values: Array) -> float:
         """Return the sampling variance of `mean`."""
-        return float((values - values @ self.weights) ** 2 @ self.weights**2)
+        return self._sum_of_squares((values - values @ self.weights) * self.weights)
 
-    @property
+    @cached_property
     def unit_variance(self) -> float:
         """The sampling variance of the mean of values whose own variance is 1."""
-        return float(self.weights @ self.weights)
+        return self._sum_of_squares(self.weights)
 
     @property
     def effective_size(self) -> float:
         """The number of independent, equally weighted rows that would be as informative."""
-        return 1 / self.unit_variance
+        return 1 / (self.unit_variance or np.inf)
 
 
 class Samples(Named[Sample]):
     """Named samples, with the seed of every random choice that is made about them.
 
-    Those choices depend on the seed and a sample's size alone. So when one table serves as both
-    unlabeled sets, a row held out of one is held out of the other.
+    Those choices never depend on a sample's name. So when one table serves as both unlabeled sets,
+    a row held out of one is held out of the other.
     """
 
     def __init__(self, samples: Named[Sample], seed: int, is_subsample: bool = False) -> None:
@@ -96,16 +131,21 @@ class Samples(Named[Sample]):
         return type(self)(self.map(Sample.take, rows), self.seed, is_subsample=True)
 
     def same_rows(self: Self, other: "Samples") -> Self:
-        """Return of these whole samples the rows that `other` holds."""
-        return self.take(other.map(lambda s: s.origin)) if other.is_subsample else self
+        """Return the rows that `other` holds: some of these, or the same subsample."""
+        is_part = other.is_subsample and not self.is_subsample
+        return self.take(other.map(lambda s: s.origin)) if is_part else self
 
     def sample_rows(self, limit: int) -> Named[Array]:
-        """Choose at most `limit` rows of each sample, in order."""
-        return self.sizes.map(
-            lambda n: (
-                np.sort(self.rng(1).choice(n, limit, replace=False)) if n > limit else np.arange(n)
-            )
-        )
+        """Choose at most `limit` rows of each sample, in order. Labeled rows are preferred."""
+
+        def rows(sample: Sample) -> Array:
+            if len(sample) <= limit:
+                return np.arange(len(sample))
+            drawn = self.rng(1).choice(len(sample), limit, replace=False)
+            known = self.rng(1).permutation(sample.labeled)
+            return np.sort(np.r_[known, drawn[~np.isin(drawn, known)]][:limit])
+
+        return self.map(rows)
 
     def sample(self: Self, limit: int) -> Self:
         """Return at most `limit` rows of each sample."""

@@ -8,13 +8,20 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
+from .._utils.docstrings import document
 from .._utils.typing import Array, Table
 from .joining import concatenate
+from .labels import LABEL_ARGUMENTS, UNKNOWN, merge_labels
 from .named import SET_NAMES, Named
 from .tables import as_table, as_tables, n_rows
 
+_MARKED_NAMES = (*SET_NAMES, "U_tr+", "U_tr-", "U_te+", "U_te-")
 
-def stack(P: Table, U_tr: Table, U_te: Table | None = None) -> tuple[Table, Array]:
+
+@document
+def stack(
+    P: Table, U_tr: Table, U_te: Table | None = None, *, y_tr: Any = None, y_te: Any = None
+) -> tuple[Table, Array]:
     """Join the sets into the ``(X, y)`` that stock scikit-learn tools expect.
 
     Parameters
@@ -22,6 +29,7 @@ def stack(P: Table, U_tr: Table, U_te: Table | None = None) -> tuple[Table, Arra
     P, U_tr, U_te : array, sparse matrix, DataFrame or list of str
         Source positives, unlabeled source rows and unlabeled target rows, with the same columns.
         Leave out `U_te` for the estimators that fit two sets.
+    {labels}
 
     Returns
     -------
@@ -29,7 +37,8 @@ def stack(P: Table, U_tr: Table, U_te: Table | None = None) -> tuple[Table, Arra
         A copy of the rows, in the order given. A DataFrame gets a new index, and each
         categorical column gets the categories of all the sets.
     sets : ndarray of shape (n_rows,)
-        ``"P"``, ``"U_tr"`` or ``"U_te"`` for each row.
+        ``"P"``, ``"U_tr"`` or ``"U_te"`` for each row. That of a labeled row ends in ``+`` or
+        ``-``, so scikit-learn's tools carry the labels along.
 
     Examples
     --------
@@ -40,7 +49,21 @@ def stack(P: Table, U_tr: Table, U_te: Table | None = None) -> tuple[Table, Arra
     """
     given = (P, U_tr) if U_te is None else (P, U_tr, U_te)
     tables = as_tables(Named.in_stack_order(given))
-    return concatenate(tables), np.repeat(tables.names, list(tables.map(n_rows)))
+    sizes = tables.map(n_rows)
+    return concatenate(tables), with_labels(np.repeat(sizes.names, list(sizes)), y_tr, y_te)
+
+
+def with_labels(y: Any, y_tr: Any, y_te: Any) -> Any:
+    """Write labels into set names."""
+    if y_tr is None and y_te is None:
+        return y
+    rows, classes, marked = read_labels(y, 0 if y is None else len(y))
+    if classes is not None:
+        raise ValueError("y_tr and y_te need the sets (P, U_tr, U_te), or their names as y.")
+    names = set_names(y).astype("U5")
+    for name, labels in merge_labels(rows, marked, y_tr, y_te).items():
+        names[rows[name]] = np.array([f"{name}-", f"{name}+", name])[labels]
+    return names
 
 
 def stacked_rows(sizes: Named[int]) -> Named[Array]:
@@ -51,7 +74,12 @@ def stacked_rows(sizes: Named[int]) -> Named[Array]:
 def holds_set_names(y: Any) -> bool:
     """Tell whether the labels `y` name sets, as opposed to classes."""
     y = np.asarray(y)
-    return y.dtype.kind in "UOT" and any(np.any(y.astype(str) == name) for name in SET_NAMES)
+    return y.dtype.kind in "UOT" and bool(np.isin(y.astype(str), _MARKED_NAMES).any())
+
+
+def set_names(y: Any) -> Array:
+    """Return the set of each row of a stack."""
+    return np.char.rstrip(np.asarray(y).ravel().astype(str), "+-")
 
 
 def _is_second_set(X: Table, y: Any) -> bool:
@@ -61,7 +89,7 @@ def _is_second_set(X: Table, y: Any) -> bool:
         return True
     values = np.asarray(y).ravel()
     # X may be anything that a pipeline's first step takes, so it is read only if y leaves doubt.
-    if len(y.shape) == 1 and (values.dtype.kind in "biuf" or str(values[0]) in SET_NAMES):
+    if len(y.shape) == 1 and (values.dtype.kind in "biuf" or str(values[0]) in _MARKED_NAMES):
         return False
     X = as_table(X, "X")
     if len(y.shape) == 1 and len(X.shape) > 1:
@@ -70,7 +98,7 @@ def _is_second_set(X: Table, y: Any) -> bool:
     if n_rows(X) != len(values) or not all(map(np.isscalar, values[:1])):
         return True
     distinct = set(values.tolist())
-    return not (len(distinct) <= 2 or distinct <= set(SET_NAMES))
+    return not (len(distinct) <= 2 or distinct <= set(_MARKED_NAMES))
 
 
 def separate_sets(X: Table, y: Any, rest: Sequence[Table]) -> Named[Table] | None:
@@ -108,6 +136,8 @@ class Membership(NamedTuple):
 
     rows: Named[Array]
     classes: Array | None
+    #: For each set some of whose names end in + or -: its rows' labels.
+    marked: dict[str, Array]
 
 
 def read_labels(y: Any, n_expected: int) -> Membership:
@@ -125,24 +155,29 @@ def read_labels(y: Any, n_expected: int) -> Membership:
             "set name per row. If it was meant as U_tr, give it two dimensions like P."
         )
     if holds_set_names(y):
-        return Membership(_find_sets(y.astype(str, copy=False)), None)
+        return _find_sets(y.astype(str, copy=False))
     lesser, greater = classes = _two_labels(y)
     return Membership(
-        Named(P=np.flatnonzero(y == greater), U_tr=np.flatnonzero(y == lesser)), classes
+        Named(P=np.flatnonzero(y == greater), U_tr=np.flatnonzero(y == lesser)), classes, {}
     )
 
 
-def _find_sets(y: Array) -> Named[Array]:
-    rows = Named.in_stack_order(np.flatnonzero(y == name) for name in SET_NAMES)
-    if sum(map(len, rows)) < len(y):
+def _find_sets(y: Array) -> Membership:
+    if len(unknown := y[~np.isin(y, _MARKED_NAMES)]):
         raise ValueError(
-            f"y holds the unknown set name {str(y[~np.isin(y, SET_NAMES)][0])!r}. Use only "
-            f"{SET_NAMES}, as apu_sklearn.stack does."
+            f"y holds the unknown set name {str(unknown[0])!r}. Use only {SET_NAMES}, as "
+            "apu_sklearn.stack does."
         )
+    rows = Named.in_stack_order(np.flatnonzero(np.char.startswith(y, name)) for name in SET_NAMES)
     for name in ("P", "U_tr"):
         if not len(rows[name]):
             raise missing_set(name)
-    return rows if len(rows.U_te) else Named(P=rows.P, U_tr=rows.U_tr)
+    marked = {
+        name: np.select([own == f"{name}+", own == f"{name}-"], [1, 0], UNKNOWN)
+        for name in LABEL_ARGUMENTS
+        if ((own := y[rows[name]]) != name).any()
+    }
+    return Membership(rows if len(rows.U_te) else Named(P=rows.P, U_tr=rows.U_tr), None, marked)
 
 
 def _two_labels(y: Array) -> Array:

@@ -51,8 +51,23 @@ def as_tables(given: Named[Table]) -> Named[Table]:
         is_list = all(isinstance(table, list | tuple) for table in given)
         if is_list and any(table.dtype == object for table in tables):
             tables = given.map(_as_records)
+    if frames := list(filter(is_frame, tables)):
+        names = column_names(frames[0])
+        tables = tables.map(lambda table: with_spelling(table, names) if is_frame(table) else table)
     check_alike(tables)
     return tables
+
+
+def with_spelling(frame: Table, names: list[Any]) -> Table:
+    """Rename columns that differ from `names` only in letter case or stray spaces."""
+    own, tidied = column_names(frame), list(map(tidy, names))
+    if own == names or list(map(tidy, own)) != tidied or len(set(tidied)) < len(names):
+        return frame
+    return (
+        nw.from_native(frame, eager_only=True)
+        .rename(dict(zip(own, names, strict=True)))
+        .to_native()
+    )
 
 
 def n_rows(table: Table) -> int:
@@ -78,7 +93,7 @@ def check_alike(tables: Named[Table]) -> None:
             )
     frames = [(name, column_names(table)) for name, table in tables.items() if is_frame(table)]
     for name, columns in frames[1:]:
-        _check_same_names(name, columns, *frames[0])
+        check_same_names(name, columns, *frames[0])
     (first, reference), *others = tables.items()
     for name, table in others:
         if table.shape[1:] != reference.shape[1:]:
@@ -102,7 +117,8 @@ def _width(table: Table) -> str:
     return f"{table.shape[1]} features" if len(table.shape) == 2 else f"shape {table.shape}"
 
 
-def _check_same_names(name: str, columns: list[Any], first: str, expected: list[Any]) -> None:
+def check_same_names(name: str, columns: list[Any], first: str, expected: list[Any]) -> None:
+    """Raise unless two lists of column names are equal."""
     if columns == expected:
         return
     missing = [column for column in expected if column not in columns]
@@ -113,6 +129,17 @@ def _check_same_names(name: str, columns: list[Any], first: str, expected: list[
             f"adds {extra[:5]}. Select or rename columns so that every set has the same."
         )
     raise ValueError(
-        f"The columns of {name} are in another order than those of {first}. Reorder them: "
-        f"{name}[{first}.columns]."
+        f"The columns of {name} are in another order than those of {first}. Select them in "
+        f"the same order: {expected[:5]}..."
     )
+
+
+def is_gap(value: Any) -> bool:
+    """Tell whether a cell is None, NaN or another library's missing value."""
+    # pandas.NA is not even unequal to itself.
+    return value is None or str(value == value) != "True"
+
+
+def tidy(value: Any) -> Any:
+    """Return text without its letter case and stray spaces, and anything else as it is."""
+    return " ".join(value.split()).casefold() if isinstance(value, str) else value

@@ -69,7 +69,8 @@ class Objective:
         for s, centroid in enumerate(centroids):
             scores[s] = (centroid * x).sum(axis=1)
         sums = losses, scores, self.masses[:, problems]
-        value, by_loss, by_score = self.risk.combine(*sums, self.smoothing)
+        risk = self.risk.of(problems)
+        value, by_loss, by_score = risk.combine(*sums, self.smoothing)
 
         gradient = self.alphas[problems, None] * x
         gradient[:, -1] = 0
@@ -77,4 +78,4 @@ class Objective:
         directions = [direction for _, direction in passes] + centroids
         for factor, direction in zip([*by_loss, *by_score], directions, strict=False):
             gradient += factor.astype(self.dtype)[:, None] * direction
-        return value, gradient, self.risk.combine(*sums)[0]
+        return value, gradient, risk.combine(*sums)[0]

@@ -34,6 +34,8 @@ class Solver:
     max_iter: int = 500
     tol: float = 1e-4
     is_rough: bool = False
+    #: The size of the risk, against that of balanced classes: see `Priors.rarity`.
+    scale: float = 1.0
 
     @property
     def rough(self) -> "Solver":
@@ -70,7 +72,10 @@ class Solver:
         parts = []
         for batch in (slice(i, i + size) for i in range(0, len(start), size)):
             batch_weights = weights.map(itemgetter(batch))
-            objective = Objective(design, self.risk, batch_weights, alphas[batch], smoothing)
+            risk = self.risk.of(np.arange(len(start))[batch])
+            objective = Objective(
+                design, risk, batch_weights, alphas[batch], smoothing * self.scale
+            )
             parts.append(
                 minimize(objective, start[batch], diagonal[batch], max_iter=self.max_iter, tol=tol)
             )

@@ -23,7 +23,9 @@ def _refuse(name: str, value: Any, wanted: str, auto: bool = False, hint: str = 
 
 
 def check_prior(name: str, value: Any, *, auto: bool = False) -> None:
-    """Require a share strictly between 0 and 1."""
+    """Require a share strictly between 0 and 1. Only U_tr may do without positives."""
+    if name == "prior_tr" and _is_number(value) and value == 0:
+        return
     if (auto and is_auto(value)) or (_is_number(value) and 0 < value < 1):
         return
     percent = _is_number(value) and 1 < value < 100

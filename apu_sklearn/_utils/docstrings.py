@@ -10,8 +10,8 @@ T = TypeVar("T")
 _PARTS = {
     "prior_tr": """
         prior_tr : float or "auto", default="auto"
-            The share of positives in U_tr. ``"auto"`` estimates it, as
-            :func:`~apu_sklearn.priors.estimate_priors` does.
+            The share of positives in U_tr, or 0 if it holds confirmed negatives only. ``"auto"``
+            estimates it, as :func:`~apu_sklearn.priors.estimate_priors` does.
         """,
     "prior_te": """
         prior_te : float or "auto", default="auto"
@@ -25,6 +25,10 @@ _PARTS = {
         prior_tr, prior_te : float
             The shares of positives in U_tr and in U_te.
         """,
+    "priors_or_labels": """
+        prior_tr, prior_te : float, default=None
+            The shares of positives in U_tr and in U_te. They are needed unless labels are given.
+        """,
     "model": """
         kernel : str or callable, default="auto"
             ``"linear"``, ``"rbf"``, another name that
@@ -33,7 +37,7 @@ _PARTS = {
             risk, and tries text-like data on its leading singular vectors.
         alpha : float or "auto", default="auto"
             The penalty in ``risk + (alpha/2)·‖w‖²``. The features are centred and scaled to a
-            total variance of 1, so 1e-6 to 1e-2 suits most data. ``"auto"`` searches that range.
+            total variance of 1, so 1e-6 to 1e-2 suits most data. ``"auto"`` tries several.
         gamma : float or "auto", default="auto"
             The coefficient of a kernel that has one. A number acts on your columns as they are,
             and makes ``kernel="auto"`` mean ``"rbf"``. ``"auto"`` brings the columns to common
@@ -88,7 +92,7 @@ _PARTS = {
         """,
     "prior_attributes": """
         prior_tr_, prior_te_ : float
-            The priors used, stated or estimated.
+            The priors used: stated, estimated, or taken from labels that contradict those.
         """,
     "model_attributes": """
         kernel_ : str or callable
@@ -125,6 +129,22 @@ _PARTS = {
     "sets": """
         P, U_tr, U_te : array, sparse matrix or DataFrame
             Source positives, unlabeled source rows and unlabeled target rows.
+        """,
+    "raw_sets": """
+        P, U_tr, U_te : DataFrame, array, sparse matrix or list of str
+            Source positives, unlabeled source rows and unlabeled target rows, as they come:
+            :class:`~apu_sklearn.preprocessing.TableEncoder` is applied to them.
+        """,
+    "groups": """
+        groups : array-like of shape (n_rows,), default=None
+            A value for each row of every set, in stack order. Rows that share one, such as a
+            customer's, stay in one fold and count once in every variance. Exact copies of a row
+            are treated so without being asked.
+        """,
+    "labels": """
+        y_tr, y_te : array-like of shape (n_rows of U_tr,) and (n_rows of U_te,), default=None
+            The true class of some rows: 1, 0, or -1, NaN or None where it is unknown. They say
+            what share is positive only if the rows were picked at random.
         """,
     "held_out_sets": """
         estimator : fitted classifier

@@ -91,7 +91,8 @@ class DecisionBoundaryDisplay(Display):
             ax.scatter(*X.T, s=16, marker=marker, linewidths=0.8, label=name, **style)
         if self.probability.min() < 0.5 < self.probability.max():
             ax.contour(*self.grid, self.probability, [0.5], colors="black")
-        ax.set(xlabel=self.labels[0], ylabel=self.labels[1])
+        ax.set_xlabel(self.labels[0], parse_math=False)
+        ax.set_ylabel(self.labels[1], parse_math=False)
         legend_above(ax, 3)
 
 

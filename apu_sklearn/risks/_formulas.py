@@ -5,8 +5,8 @@ in the sets' mean losses. Sums and multiples of terms are terms, so a formula re
 mathematics and its gradient comes with it. Columns are independent problems.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -52,6 +52,18 @@ def contrast(c: Correction, first: Means, second: Means) -> Array:
     return (first.pos + second.neg) / 2
 
 
+class Several(NamedTuple):
+    """A formula for each problem, so that several risks share their passes over the rows."""
+
+    formulas: Sequence[Callable[..., Array]]
+    #: Each problem's index into `formulas`. The pattern repeats for further problems.
+    choices: Array
+
+    def __call__(self, c: Correction, *means: Means) -> Array:
+        """Return each problem's own term."""
+        return np.choose(self.choices, [formula(c, *means) for formula in self.formulas])
+
+
 def _correct(term: Array, correction: str, smoothing: float) -> Array:
     if correction == "none":
         return term
@@ -65,9 +77,16 @@ def _correct(term: Array, correction: str, smoothing: float) -> Array:
 class Risk:
     """A formula with its priors bound, a loss and a correction."""
 
-    formula: Callable[..., Array]
+    formula: "Callable[..., Array] | Several"
     loss: str
     correction: str
+
+    def of(self, problems: Array) -> "Risk":
+        """Return the risk of some of a batch's problems."""
+        if not isinstance(self.formula, Several):
+            return self
+        formulas, choices = self.formula
+        return replace(self, formula=Several(formulas, choices[problems % len(choices)]))
 
     def combine(
         self, losses: Array, scores: Array, masses: Array, smoothing: float = 0.0

@@ -23,7 +23,7 @@ def test_stacking_drops_a_useless_member_and_merging_keeps_the_scores():
         return Member([(1.0, model)], held_out).standardised()
 
     members = [member([-1.0, 0]), member([0, 1.0])]
-    assert stacking_weights(members)[0] > 0.85
+    assert stacking_weights([m.held_out for m in members])[0] > 0.85
     blend = mix(members, np.array([0.3, 0.7]))
     assert len(blend.model(0).parts) == 1
     assert_allclose(blend.model(2.0)(task.U_te), blend.held_out.values.U_te + 2)

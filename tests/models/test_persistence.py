@@ -28,7 +28,8 @@ SAVED_CLASSES = {
     "_estimates.rates": "Estimate",
     "_estimates.scorer": "Scorer",
     "_models": MODELS,
-    "_models.fitted": MODELS,
+    "_models.fitted": f"{MODELS} Isolation Zero",
+    "preprocessing._encoder": "TableEncoder",
     "_rates": "Estimate",
     "_sets": "stack",
     "_plug_in": "PlugInClassifier",
@@ -41,7 +42,7 @@ SAVED_CLASSES = {
 }
 SAVED_FIELDS = {
     "Blend": "parts weights offset features",
-    "Embedding": "columns center scale components",
+    "Embedding": "columns center scale components limit knots step",
     "FeatureMap": "embedding landmarks kernel gamma",
     "LinearScore": "features coef intercept",
     "LogRatio": "estimator log_balance",

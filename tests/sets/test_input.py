@@ -88,8 +88,11 @@ def test_bad_sets_are_named_and_leave_nothing_fitted(message):
 
 @pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
 def test_every_classifier_names_a_set_with_nan_and_a_forgotten_set(model):
-    with pytest.raises(ValueError, match="U_tr contains NaN"):
-        model.fit(P, spoiled(U_TR, np.nan), U_TE)
+    if isinstance(model, apu.AutoAPUClassifier):
+        assert error(clone(model).fit(P, spoiled(U_TR, np.nan), U_TE), TASK) < 0.07
+    else:
+        with pytest.raises(ValueError, match="U_tr contains NaN"):
+            model.fit(P, spoiled(U_TR, np.nan), U_TE)
     with pytest.raises(ValueError, match="U_te is missing"):
         model.fit(P, U_TR)
 

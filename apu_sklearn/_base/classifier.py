@@ -1,0 +1,228 @@
+"""What the classifiers share: their priors, their checks, and the way from a score to a class."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._estimates.held_out import HeldOut, Priors
+from .._estimates.predictions import (
+    describes_sets,
+    predict_on_sets,
+    predicts_positive,
+    warn_of_two_labels,
+)
+from .._estimates.rates import flagged_shares, rate, warn_if_impossible
+from .._learning.alarms import Finding, of_fit, of_negatives, of_signal, sound
+from .._learning.settling import Settled, settle_priors
+from .._sets.arguments import FitInput
+from .._sets.sets import Sets
+from .._utils.checks import is_auto
+from .._utils.typing import Array, Table
+from .._utils.warnings import warn
+from .estimator import SetsEstimator
+
+_PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
+
+
+class SetsClassifier(ClassifierMixin, SetsEstimator):
+    """A classifier whose `_score_` is the log-odds of the positive class."""
+
+    prior_tr: Any
+    prior_te: Any
+    _priors_changed = False
+    _warning_: str
+
+    def _fit_input(self, inputs: FitInput, seed: int) -> None:
+        if self._n_sets == 2 and inputs.tables.has_target:
+            raise ValueError(
+                f"{type(self).__name__} learns from two sets, (P, U), and would ignore U_te. Leave "
+                "it out, or use PURRClassifier to learn the target from all three."
+            )
+        self.classes_ = np.array([0, 1]) if inputs.classes is None else inputs.classes
+        self._from_labels_ = inputs.classes is not None
+        super()._fit_input(inputs, seed)
+
+    def _stated_priors(self) -> tuple[Any, Any]:
+        """Return the two priors as the user gave them."""
+        if not self._from_labels_:
+            return self.prior_tr, self.prior_te
+        if self.prior_tr == 0:
+            raise ValueError(
+                "prior_tr=0 leaves no positives to find. Pass the three sets (P, U_tr, U_te)."
+            )
+        if not is_auto(self.prior_te) and self.prior_te != self.prior_tr:
+            warn(
+                "y holds two labels, so there is one unlabeled set: prior_tr serves for both "
+                "and prior_te is ignored. To give a target set, use stack(P, U_tr, U_te)."
+            )
+        return self.prior_tr, self.prior_tr
+
+    def _fit_priors(self, inputs: FitInput, sets: Sets) -> Priors:
+        """Settle the priors and record them."""
+        own = sets.source if self._from_labels_ else sets
+        return self._record_priors(
+            settle_priors(inputs, own, *self._stated_priors(), self._wrapped()), sets
+        )
+
+    def _record_priors(self, settled: Settled, sets: Sets) -> Priors:
+        a, b = priors = settled.priors
+        self._intervals_ = {"prior_tr": settled.prior_tr, "prior_te": settled.prior_te}
+        self._is_checked_ = settled.is_checked
+        self._warning_ = self._warning_ or settled.warning or sound(of_negatives(sets, a))
+        if self._n_sets == 2:
+            self.prior_ = a
+        else:
+            self.prior_tr_, self.prior_te_ = priors
+        if report := self._reporter():
+            report(f"prior_tr={a:.3f}, prior_te={b:.3f}")
+        return priors
+
+    def _fitted_priors(self) -> Priors:
+        return Priors(self.prior_tr_, self.prior_te_)
+
+    def _own_remedy(self) -> str:
+        """Return advice for a useless model that only this method's parameters allow."""
+        return ""
+
+    def _check_fit(self, inputs: FitInput, sets: Sets, held_out: HeldOut | None) -> None:
+        """Warn if the calibrated held-out scores contradict the priors, or have learnt nothing."""
+        if self._warning_:
+            return
+        b = self._fitted_priors().b
+
+        def findings() -> Iterator[Finding]:
+            if held_out is not None and not self._is_checked_:
+                yield from of_fit(held_out, sets, inputs.column_names, self._from_labels_)
+            if held_out is not None and not len(sets.target.labeled):
+                yield from of_signal(held_out, self._own_remedy())
+            # Enough rows that a model which finds the positives would flag some.
+            flagged = self._score_(sets.sample(max(500, int(20 / min(b, 1 - b)))).target.X) > 0
+            if flagged.all() or not flagged.any():
+                yield Finding(
+                    "constant",
+                    "The fitted model is constant: it gives every target row the same class. The "
+                    "columns may still rank the rows: use predict_proba with choose_threshold.",
+                )
+
+        self._warning_ = sound(findings())
+
+    def decision_function(self, X: Table) -> Array:
+        """Return the log-odds that each row is positive in the target domain.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_rows,)
+            Above 0 where the prediction is positive.
+        """
+        return self._scores(X)
+
+    def predict_proba(self, X: Table) -> Array:
+        """Return each class's probability in the target domain.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_rows, 2)
+            Of the negative class, then of the positive one.
+        """
+        scores = self.decision_function(X)
+        return np.column_stack([expit(-scores), expit(scores)])
+
+    def predict(self, X: Table) -> Array:
+        """Return each row's more probable class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        classes : ndarray of shape (n_rows,)
+            Entries of `classes_`.
+        """
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(np.intp)]
+
+    def score(self, X: Table, y: Any, *U_te: Table, sample_weight: Any = None) -> float:
+        """Return the target accuracy: estimated from ``(P, U_tr, U_te, /)``, or from true labels.
+
+        The estimate needs rows that the model was not fitted on. It uses the model's own priors,
+        and is not clipped, so noise can take it above 1. Beyond noise, that draws a warning.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            P, or stacked rows, or target rows.
+        y : array, sparse matrix or DataFrame
+            U_tr, or the rows' set names, or their true classes.
+        *U_te : array, sparse matrix or DataFrame
+            U_te, by position only.
+        sample_weight : array-like of shape (n_rows,), default=None
+            One weight for each row, in stack order.
+
+        Returns
+        -------
+        accuracy : float
+            The share of target rows that are classified correctly.
+        """
+        check_is_fitted(self)
+        if not describes_sets(X, y, U_te):
+            if self._from_labels_:
+                warn_of_two_labels()
+            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        if self._priors_changed:
+            warn(
+                "set_params changed a prior, as a search does, and score trusts the model's own "
+                "priors. Scores under different priors cannot be compared: the most extreme would "
+                "win. Pass scoring=apu_sklearn.metrics.make_apu_scorer(...), or use "
+                "apu_sklearn.model_selection.GridSearchCV."
+            )
+        need_target = self._n_sets == 3 and not self._from_labels_
+        priors = self._fitted_priors()
+        flags = predict_on_sets(
+            predicts_positive, self, priors, (X, y, *U_te), sample_weight, need_target
+        )
+        warn_if_impossible(flags)
+        return float(rate("accuracy", flagged_shares(flags), priors))
+
+    def set_params(self, **params: Any) -> "SetsClassifier":
+        """Set parameters, as scikit-learn's estimators do.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values.
+
+        Returns
+        -------
+        self : object
+            This estimator.
+        """
+        for name in set(params).intersection(_PRIOR_NAMES):
+            if not np.array_equal(params[name], getattr(self, name, ())):
+                self._priors_changed = True
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        # The checks' labels are true classes, which these estimators read as P and U.
+        tags.classifier_tags.poor_score = True
+        return tags

@@ -1,0 +1,97 @@
+"""Noticing that the negatives have moved, from scores of U_te against the source's negatives.
+
+Below the score under which a share u of the negatives lies, U_te has a share ``(1 − b)·u`` if
+nothing but negatives lies there. Solving for b at each u gives the curve b(u). It is flat if the
+negatives stayed, falls if some kinds of them grew, and stays near 1 if all of U_te is new.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._estimates.rates import Estimate, quantile, share_below
+from .._sets.named import Named
+from .._sets.sets import Sample, Sets
+from .._utils.typing import Array
+
+# The curve's height is read in the middle of the negatives, and its fall near their upper end.
+_MIDDLE, _UPPER = 0.5, 0.92
+#: Only true positives are left above this share of the negatives, even after a change of mix.
+TOP = 0.95
+#: Classes that overlap make the curve fall too, by up to this multiple of the source's `overlap`.
+OVERLAP_EFFECT = 1.6
+# The fall must exceed that by this many standard errors, and by a share that matters.
+_EVIDENCE, _SLACK = 2.5, 0.02
+# With fewer source-like rows than this leaves, U_te cannot be told from a wholly new population.
+_NEW = 0.93
+# Rebalancing is capped at this quantile of the ratio, above which positives inflate it.
+_CAP = 0.9
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The curve b(u), from held-out scores."""
+
+    negative_scores: Array
+    negatives: Sample
+    target_scores: Array
+    target: Sample
+
+    def threshold(self, u: Any) -> Any:
+        """Return the score under which a share u of the negatives lies."""
+        return quantile(self.negative_scores, self.negatives.weights, u)
+
+    def __call__(self, u: Any) -> Any:
+        """Return b(u)."""
+        cut = self.threshold(u)
+        below = share_below(cut, self.target_scores, self.target.weights, ties=1)
+        return 1 - below / share_below(cut, self.negative_scores, self.negatives.weights, ties=1)
+
+    def deviation(self, u: Any) -> Any:
+        """Return the standard error of b(u)."""
+        share = np.clip(1 - self(u), 1 / len(self.target), 1)
+        variance = share**2 * (1 - u) * self.negatives.unit_variance
+        return np.sqrt((variance + share * (1 - share * u) * self.target.unit_variance) / u)
+
+    @property
+    def height(self) -> Estimate:
+        """The most that the positives' share can be, if the classes are apart."""
+        return Estimate.of_share(float(self(_MIDDLE)), float(self.deviation(_MIDDLE)))
+
+    def shift(self, overlap: float, stated: float | None = None) -> str:
+        """Return "none", "remixed" or "new". A `stated` prior may explain a high curve."""
+        if (
+            stated is not None
+            and self(_MIDDLE) < stated + _EVIDENCE * self.deviation(_MIDDLE) + _SLACK
+        ):
+            return "none"
+        if self(TOP) > _NEW:
+            return "new"
+        # The rows below the middle are a part of those below the upper end.
+        share = np.clip(1 - self(_MIDDLE), 0, 1)
+        noise = share**2 * self.negatives.unit_variance + share * self.target.unit_variance
+        error = np.sqrt(noise * (1 / _MIDDLE - 1 / _UPPER))
+        allowed = OVERLAP_EFFECT * overlap + _EVIDENCE * error + _SLACK
+        return "remixed" if self(_MIDDLE) - self(_UPPER) > allowed else "none"
+
+
+def overlap_of(scores: Named[Array], P: Sample, negatives: Sample) -> float:
+    """Return the share of P that step 1's scores leave among the bulk of the negatives."""
+    return P.mean(quantile(scores.U_tr, negatives.weights, _UPPER) >= scores.P)
+
+
+def rebalanced(
+    sets: Sets, log_ratios: Named[Array], negatives: Sample, a: float
+) -> tuple[Sets, float]:
+    """Weigh the source by ``p_te / p_neg``, so that its negatives have the target's mix.
+
+    P is weighed too, so that it still cancels U_tr's positives. Their new share is returned.
+    """
+    cap = quantile(log_ratios.U_tr, negatives.weights, _CAP)
+    P, U_tr = (
+        np.exp(np.clip(g - cap, -20, 0).astype(float)) for g in (log_ratios.P, log_ratios.U_tr)
+    )
+    positive, negative = a * sets.P.mean(P), (1 - a) * negatives.mean(U_tr)
+    samples = sets.updated(P=sets.P.reweighted(P), U_tr=sets.U_tr.reweighted(U_tr))
+    return Sets(samples, sets.seed), positive / (positive + negative)

@@ -1,0 +1,46 @@
+"""Settling the priors for a model that does not need the survey for anything else."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from .._estimates.held_out import Priors
+from .._estimates.rates import Estimate
+from .._sets.arguments import FitInput
+from .._sets.sets import Sets
+from .._utils.checks import is_auto
+from .alarms import UNCORRECTED, of_survey, sound
+from .labels import with_labeled_share
+from .survey import Survey
+
+
+class Settled(NamedTuple):
+    """The priors with their intervals, and what became known on the way."""
+
+    prior_tr: Estimate
+    prior_te: Estimate
+    #: Whether a survey has checked them, and the warning that it gave.
+    is_checked: bool = False
+    warning: str = ""
+
+    @property
+    def priors(self) -> Priors:
+        """The priors' values."""
+        return Priors(self.prior_tr.value, self.prior_te.value)
+
+
+def settle_priors(
+    inputs: FitInput, sets: Sets, prior_tr: Any, prior_te: Any, wrapped: Any = None
+) -> Settled:
+    """Estimate those left open, with the `wrapped` classifier only if the rows are not numbers."""
+    if not (is_auto(prior_tr) or is_auto(prior_te)):
+        a, b = (Estimate(*[float(prior)] * 3) for prior in (prior_tr, prior_te))
+        a = with_labeled_share(a, "prior_tr", sets.U_tr)
+        return Settled(a, with_labeled_share(b, "prior_te", sets.U_te) if sets.has_target else a)
+    if wrapped is not None:
+        with suppress(ValueError):
+            numeric = inputs.numeric().sets(sets.seed, len(sets.names))
+            sets, wrapped = numeric, None
+    survey = Survey(sets, prior_tr, prior_te, wrapped=wrapped)
+    return Settled(
+        survey.prior_tr, survey.prior_te, True, sound(of_survey(survey, inputs, UNCORRECTED))
+    )

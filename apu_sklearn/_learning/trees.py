@@ -1,0 +1,94 @@
+"""Tree models of the ratio between two sets."""
+
+from dataclasses import replace
+from operator import itemgetter
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+
+from .._models.feature_grid import Embeddings
+from .._models.fitted import Embedding
+from .._models.scaling import fit_topics
+from .._sets.blocks import dense, normalised
+from .._sets.folds import Folds
+from .._sets.named import Named
+from .._utils.typing import Array
+from .wrapped import fit_ratio, log_loss
+
+# Trees split one column at a time, so wide measurements, such as pixels, give way to this many
+# singular vectors.
+_WIDTH, _COMPONENTS = 300, 50
+# Boosting makes no smaller leaf, so it cannot use a column that varies in fewer rows.
+_LEAF_ROWS = 10
+# Columns from −1 to 1 are rounded to this, which saves boosting most of its time for binning.
+_STEP = 0.025
+# The numbers of rounds to try, in turn.
+_ROUNDS = (50, 150)
+
+
+def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
+    """Return extra trees whose leaves are too large to memorise the negatives within U_te."""
+    return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
+
+
+def tree_embedding(found: Embeddings) -> Embedding:
+    """Return the columns that trees get: ranks, so that skewed ones split well, or else topics."""
+    if found.text_like:
+        topics = found.topics
+        assert topics.components is not None
+        return replace(topics, components=topics.components[:, :_COMPONENTS].copy(), step=_STEP)
+    ranks, _ = found.ranks
+    assert ranks.knots is not None
+    if sum(knots.shape[1] > 2 for knots in ranks.knots) > _WIDTH:
+        return replace(fit_topics(found.sets, found.units, _COMPONENTS), step=_STEP)
+    varying = sum(
+        (dense(X[:, ranks.columns]) != ranks.center).sum(axis=0) for X in found.sets.floats()
+    )
+    kept = np.flatnonzero(varying >= min(2 * _LEAF_ROWS, np.max(varying)))
+    # Halfway to even spacing, so that a thin tail beside a heavy tie keeps some levels.
+    knots = tuple(
+        np.array([x, (y + np.linspace(-1, 1, len(y))) / 2])
+        for x, y in (ranks.knots[j] for j in kept)
+    )
+    return Embedding(
+        ranks.columns[kept], ranks.center[kept], ranks.scale[kept], knots=knots, step=_STEP
+    )
+
+
+def boosting(n_rounds: int) -> HistGradientBoostingClassifier:
+    """Return small, well-penalised boosted trees."""
+    return HistGradientBoostingClassifier(
+        learning_rate=0.15,
+        max_iter=n_rounds,
+        max_leaf_nodes=16,
+        min_samples_leaf=_LEAF_ROWS,
+        max_features=0.3,
+        l2_regularization=10,
+        max_bins=round(2 / _STEP) + 2,
+        categorical_features=None,
+        early_stopping=False,
+    )
+
+
+def count_rounds(pair: Folds, weights: Named[Array]) -> int:
+    """Return the number of rounds at which boosting does best on the first fold's left-out rows.
+
+    scikit-learn's own early stopping would split groups and copies.
+    """
+    fold = pair.subset([0])
+    left_out, training = fold.left_out(), weights.map(itemgetter(0))
+    left_out = left_out.with_weights(
+        left_out.map(lambda s, w: normalised(s.part_of(w.sum(axis=0))), weights)
+    )
+    if not all(left_out.sizes):
+        return _ROUNDS[0]
+    for n_rounds in _ROUNDS:
+        model = fit_ratio(boosting(n_rounds), pair.sets.X, training, pair.sets.seed).estimator
+        stages = zip(*left_out.X.map(model.staged_decision_function), strict=True)
+        losses = [log_loss(left_out, Named(first=one, second=other)) for one, other in stages]
+        # The last per cent of the gain is not worth twice the rounds.
+        enough = min(losses) + 0.01 * (np.log(2) - min(losses))
+        best = 1 + int(np.argmax(np.array(losses) <= max(enough, min(losses))))
+        if best <= 0.8 * n_rounds:
+            break
+    return max(best, 10)

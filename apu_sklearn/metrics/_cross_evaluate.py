@@ -1,0 +1,122 @@
+"""Metrics with intervals, by cross-fitting."""
+
+import itertools
+from dataclasses import astuple, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._estimates.held_out import HeldOut, Priors
+from .._estimates.predictions import groups_to_last_step, probability, unwrap
+from .._estimates.rates import Estimate
+from .._sets.arguments import read_fit_input
+from .._sets.folds import Folds
+from .._sets.stacking import stack
+from .._utils.checks import check_count, check_prior, draw_seed
+from .._utils.docstrings import document
+from .._utils.typing import Table
+from .._utils.warnings import once_each
+from ._evaluate import Evaluation, check_threshold, evaluation_of
+
+
+@document
+def cross_evaluate(
+    estimator: Any,
+    P: Table,
+    U_tr: Table,
+    U_te: Table,
+    *,
+    cv: int = 3,
+    prior_tr: float | None = None,
+    prior_te: float | None = None,
+    threshold: float | None = None,
+    groups: Any = None,
+    y_tr: Any = None,
+    y_te: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Evaluation:
+    """Do as `evaluate` does, by cross-fitting, so that no rows need be set aside.
+
+    Each row is scored by a clone that was fitted without it. The clones see fewer rows than a fit
+    to all of them, so the result is a little pessimistic.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A classifier of three sets from this package, or a pipeline or search that ends in one.
+    P, U_tr, U_te : array, sparse matrix, DataFrame or list of str
+        All the rows of each set.
+    cv : int, default=3
+        The number of shuffled folds.
+    prior_tr, prior_te : float, default=None
+        By default the estimator's. If it estimates them, the intervals span their uncertainty too.
+    threshold : float, default=None
+        Count a row as flagged if its probability is at least this. By default, use `predict`.
+    {groups}
+    {labels}
+    n_jobs : int, default=None
+        The number of folds to fit side by side.
+    random_state : int, RandomState or None, default=0
+        The seed of the folds.
+
+    Returns
+    -------
+    result : object
+        As from `evaluate`. Its `proba_te` holds the held-out probability of each row of U_te.
+
+    Examples
+    --------
+    >>> from apu_sklearn import PURRClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> from apu_sklearn.metrics import cross_evaluate
+    >>> task = make_positive_shift(random_state=0)
+    >>> clf = PURRClassifier(prior_tr=0.5, prior_te=0.5, kernel="linear", random_state=0)
+    >>> found = cross_evaluate(clf, task.P, task.U_tr, task.U_te)
+    >>> found.error.high < 0.1, found.proba_te.shape
+    (True, (1000,))
+    """
+    check_threshold(threshold)
+    check_count("cv", cv, 2)
+    inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
+    sets = inputs.sets(draw_seed(random_state), 3)
+    if min(sets.sizes) < cv:
+        raise ValueError(f"cv={cv} is more folds than the smallest set has rows. Lower cv.")
+    folds = Folds.split(sets, cv)
+
+    def fit(k: int) -> Any:
+        training = sets.take(folds.masks.map(lambda mask: np.flatnonzero(mask[k])))
+        X, y = stack(*training.X, y_tr=training.U_tr.labels, y_te=training.U_te.labels)
+        if groups is None:
+            return clone(estimator).fit(X, y)
+        params = {"groups": np.concatenate([sample.groups for sample in training])}
+        return clone(estimator).fit(X, y, **groups_to_last_step(estimator, params))
+
+    with once_each():
+        models = Parallel(n_jobs)(delayed(fit)(k) for k in range(len(folds)))
+    # Probabilities, unlike raw scores, mean the same in every fold.
+    values = folds.held_out_scores([partial(probability, model) for model in models])
+    flags = values.map(lambda p: p > 0.5 if threshold is None else p >= threshold)
+    intervals = [
+        _own_prior(models, *named) for named in (("prior_tr", prior_tr), ("prior_te", prior_te))
+    ]
+    scores = HeldOut(values, sets, Priors(*(e.value for e in intervals)))
+    corners = itertools.product(*({min(e.low, 0.99), min(e.high, 0.99)} for e in intervals))
+    found = evaluation_of(
+        scores.with_values(flags), scores, (Priors(a, max(b, 0.001)) for a, b in corners)
+    )
+    return replace(found, proba_te=values.U_te)
+
+
+def _own_prior(models: list[Any], name: str, stated: float | None) -> Estimate:
+    """Return a stated prior, or else the mean of the fitted models' with their intervals."""
+    if stated is not None:
+        check_prior(name, stated)
+        return Estimate(*[float(stated)] * 3)
+    lasts = [unwrap(getattr(model, "best_estimator_", model))[1] for model in models]
+    if not all(hasattr(last, "_intervals_") for last in lasts):
+        raise ValueError(f"estimator has no {name} of its own. Pass {name} to cross_evaluate.")
+    return Estimate(*np.mean([astuple(last._intervals_[name]) for last in lasts], axis=0).tolist())

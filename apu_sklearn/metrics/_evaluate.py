@@ -1,0 +1,156 @@
+"""Metrics with intervals, on held-out rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._estimates.evaluation import label_free_metrics, labeled_metrics, spanning
+from .._estimates.held_out import HeldOut, Priors
+from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
+from .._estimates.rates import Estimate, warn_if_impossible
+from .._learning.best_bin import usable
+from .._learning.labels import labeled_share, with_labeled_share
+from .._sets.named import Named
+from .._utils.checks import check_fraction, check_prior
+from .._utils.docstrings import document
+from .._utils.typing import Array, Table
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The result of `evaluate` and `cross_evaluate`."""
+
+    error: Estimate
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    roc_auc: Estimate
+    #: The number of labels that the estimates rest on, or 0 if they rest on the priors.
+    n_labels: int = 0
+    proba_te: Array | None = field(default=None, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        rows = [
+            f"  {f.name:10} {value}"
+            for f in fields(self)
+            if isinstance(value := getattr(self, f.name), Estimate)
+        ]
+        condition = "the priors are right and the negatives have not shifted"
+        if self.n_labels:
+            condition = f"the {self.n_labels} labeled rows were picked at random"
+        held_out = "the model was not fitted on these rows, and " if self.proba_te is None else ""
+        return "\n".join(
+            [
+                "Estimated on the target, with 95% intervals",
+                *rows,
+                f"This holds if {held_out}{condition}.",
+            ]
+        )
+
+
+def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
+    """Attach the stated priors, or the labels' where those are missing or contradicted."""
+    values = []
+    for name, prior, sample in (
+        ("prior_tr", prior_tr, found.samples.U_tr),
+        ("prior_te", prior_te, found.samples.U_te),
+    ):
+        if prior is None and len(sample.labeled):
+            values.append(usable(labeled_share(sample)).value)
+        elif prior is None and len(found.samples.U_te.labeled):
+            # Labels on U_te make prior_tr needless.
+            values.append(0.0)
+        else:
+            check_prior(name, prior)
+            values.append(with_labeled_share(Estimate(*[float(prior)] * 3), name, sample).value)
+    return replace(found, priors=Priors(*values))
+
+
+def evaluation_of(
+    flags: HeldOut, scores: HeldOut, other_priors: Iterable[Priors] = ()
+) -> Evaluation:
+    """Use U_te's labels if it has any, or else the priors, with intervals that span the others."""
+    metrics: dict[str, Any]
+    if n_labels := len(flags.samples.U_te.labeled):
+        metrics = labeled_metrics(flags, scores)
+    else:
+        warn_if_impossible(flags)
+        metrics = spanning(
+            *(
+                label_free_metrics(replace(flags, priors=p), replace(scores, priors=p))
+                for p in (flags.priors, *other_priors)
+            )
+        )
+    return Evaluation(**metrics, n_labels=n_labels, proba_te=None)
+
+
+def check_threshold(threshold: float | None) -> None:
+    """Require None or what `choose_threshold` may return."""
+    if threshold not in (None, np.inf):
+        check_fraction("threshold", threshold)
+
+
+def _flags(estimator: Any, threshold: float | None, X: Table) -> Array:
+    return (
+        predicts_positive(estimator, X)
+        if threshold is None
+        else probability(estimator, X) >= threshold
+    )
+
+
+@document
+def evaluate(
+    estimator: Any,
+    P: Table,
+    U_tr: Table,
+    U_te: Table,
+    *,
+    prior_tr: float | None = None,
+    prior_te: float | None = None,
+    threshold: float | None = None,
+    groups: Any = None,
+    y_tr: Any = None,
+    y_te: Any = None,
+) -> Evaluation:
+    """Estimate a classifier's target error, precision, recall, F1 and ROC AUC, with intervals.
+
+    With `y_te`, the estimates rest on U_te and its labels alone, and hold whatever has drifted.
+    Without, they rest on the priors and on unchanged negatives, and the intervals cover neither.
+    If the flagged shares contradict the priors, it warns and keeps to what is feasible.
+
+    Parameters
+    ----------
+    {held_out_sets}
+    {priors_or_labels}
+    threshold : float, default=None
+        Count a row as flagged if its probability is at least this. By default, use `predict`.
+    {groups}
+    {labels}
+
+    Returns
+    -------
+    result : object
+        Its `error`, `precision`, `recall`, `f1` and `roc_auc` each have a `value`, a `low` and a
+        `high`, clipped into [0, 1]. If nothing is flagged, the precision is NaN. It prints as a
+        table.
+
+    Examples
+    --------
+    >>> from apu_sklearn import PURRClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> from apu_sklearn.metrics import evaluate
+    >>> old, new = make_positive_shift(random_state=0), make_positive_shift(random_state=1)
+    >>> priors = {"prior_tr": 0.5, "prior_te": 0.5}
+    >>> clf = PURRClassifier(kernel="linear", **priors).fit(old.P, old.U_tr, old.U_te)
+    >>> evaluate(clf, new.P, new.U_tr, new.U_te, **priors).error.high < 0.1
+    True
+    """
+    check_threshold(threshold)
+    sets, unset = (P, U_tr, U_te), Priors(np.nan, np.nan)
+    scores = predict_on_sets(ranking, estimator, unset, sets, groups=groups, y_tr=y_tr, y_te=y_te)
+    scores = with_priors(scores, prior_tr, prior_te)
+    flags = Named.in_stack_order(sets).map(partial(_flags, estimator, threshold))
+    return evaluation_of(scores.with_values(flags), scores)

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from helpers import (
+    LINEAR,
+    PRIORS,
+    gaussian_task,
+    name_of,
+    quick_purr,
+    quick_three_set_classifiers,
+    sets_of,
+)
+from sklearn.model_selection import cross_val_predict
+
+import apu_sklearn as apu
+from apu_sklearn.exceptions import AssumptionWarning
+from apu_sklearn.metrics import choose_threshold, evaluate, make_apu_scorer
+from apu_sklearn.model_selection import GridSearchCV
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+TASK = gaussian_task(400)
+P, U_TR, U_TE = SETS = sets_of(TASK)
+WITH_ID = [np.c_[X, 400 * i + np.linspace(0, 399.5, 400)] for i, X in enumerate(SETS)]
+CASES = {
+    "P and U_tr look swapped": ((U_TR, P, U_TE), {}),
+    "Column 3 alone tells U_te from U_tr": (WITH_ID, {}),
+    "Column 2 alone.*changed unit": ((P, U_TR, U_TE * [1, 1, 100]), {}),
+    "prior of U_tr, 0.75, is not feasible": (SETS, {"prior_tr": 0.75}),
+    "prior_te, 0.20, is too low": (SETS, {"prior_te": 0.2}),
+    "negatives are too few": (sets_of(gaussian_task(400, prior_tr=0.98)), {"prior_tr": 0.98}),
+    "P has only 15 rows": ((P[:15], U_TR, U_TE), {}),
+}
+
+
+@pytest.mark.parametrize("message", CASES)
+@pytest.mark.parametrize(
+    "model",
+    [
+        quick_purr(kernel="rbf", alpha="auto", n_components=100),
+        apu.AutoAPUClassifier(cv=2, random_state=0),
+    ],
+    ids=name_of,
+)
+def test_each_fault_draws_one_warning_that_names_it(model, message):
+    sets, priors = CASES[message]
+    with pytest.warns(AssumptionWarning, match=message) as found:
+        model.set_params(**PRIORS | priors).fit(*sets)
+    assert len(found) == 1
+    assert found[0].filename == __file__
+
+
+@pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
+def test_sound_data_draws_no_warning_and_swapped_sets_always_do(model):
+    P, U_tr, U_te = sets_of(gaussian_task(400, target_centers=[[3, 2, 0]]))
+    assert model.fit(P, U_tr, U_te).prior_tr_ == 0.5
+    with pytest.warns(AssumptionWarning, match="swapped"):
+        model.fit(U_tr, P, U_te)
+
+
+def test_one_heavy_weight():
+    with pytest.warns(AssumptionWarning, match="U_te counts as only 1 row.*sample_weight"):
+        quick_purr().fit(*SETS, sample_weight=np.r_[np.ones(1199), 1e4])
+
+
+def test_sets_swapped_by_a_wrapper_or_by_text_labels():
+    clf, (X, sets) = apu.PUClassifier(prior=0.5, **LINEAR), apu.stack(P, U_TR)
+    with pytest.warns(AssumptionWarning, match="swapped.*cross_val_predict"):
+        cross_val_predict(clf, X, sets, cv=2, method="predict_proba")
+    with pytest.warns(AssumptionWarning, match="'unlabeled' sorts after 'positive'"):
+        clf.fit(X, np.where(sets == "P", "positive", "unlabeled"))
+
+
+def test_a_fit_to_pure_noise_warns():
+    for seed in range(10):
+        with pytest.warns(AssumptionWarning, match="noise alone"):
+            quick_purr(random_state=seed).fit(
+                *np.random.default_rng(seed).normal(size=(3, 1000, 4))
+            )
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_a_search_shows_each_warning_once(n_jobs):
+    search = GridSearchCV(quick_purr(), {"alpha": [1e-3, 1e-2]}, cv=2, n_jobs=n_jobs)
+    with pytest.warns(AssumptionWarning) as found:
+        search.fit(*WITH_ID)
+    assert sum("Column 3" in str(w.message) for w in found) == 1
+
+
+def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
+    model, new = quick_purr().fit(*SETS), sets_of(gaussian_task(2000, 1, prior_te=0.1))
+    wrong = {"prior_tr": 0.5, "prior_te": 0.02}
+    with pytest.warns(AssumptionWarning, match="imply a recall"):
+        found = evaluate(model, *new, **wrong)
+    assert found.precision.value == pytest.approx(0.02 / model.predict(new[2]).mean())
+    with pytest.warns(AssumptionWarning, match="contradict"):
+        choose_threshold(model, *new, **wrong, recall=0.5)
+    for metric in ("f1", "roc_auc"):
+        with pytest.warns(AssumptionWarning, match="contradict"):
+            make_apu_scorer(metric, **wrong)(model, *new)
+    with pytest.warns(AssumptionWarning, match="contradict"):
+        assert model.score(*sets_of(gaussian_task(2000, 1, prior_te=0.8))) > 1

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import sklearn
+from helpers import gaussian_task, quick_purr, sets_of
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+
+import apu_sklearn as apu
+from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._sets.folds import Folds
+from apu_sklearn.model_selection import GridSearchCV
+from apu_sklearn.pipeline import make_pipeline
+from apu_sklearn.priors import estimate_priors
+
+
+def read(tables, groups=None, numeric=True):
+    inputs = read_fit_input(*tables[:2], tables[2:], groups=groups)
+    return (inputs.numeric() if numeric else inputs).sets(0, 3)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    container=st.sampled_from([np.asarray, np.float32, sparse.csr_matrix]),
+    numeric=st.booleans(),
+)
+def test_copies_and_groups_share_a_fold_across_the_sets(seed, container, numeric):
+    rng = np.random.default_rng(seed)
+    rows, owner = rng.normal(size=(200, 12)), rng.integers(0, 150, 200)
+    rows[:, :9] = 1
+    picked = rng.permutation(np.r_[0:200, 0:100]).reshape(3, 100)
+    tables = [container(rows[r]) for r in picked]
+    for groups, together in ((None, picked.ravel()), (owner[picked.ravel()],) * 2):
+        sets = read(tables, groups, numeric)
+        for folds in (Folds.split(sets, 4), Folds.hold_out(sets)):
+            for mask in np.hstack(list(folds.masks)):
+                assert not set(together[mask]) & set(together[~mask])
+                assert 0.1 < np.mean(~mask) < 0.4
+
+
+def test_variances_count_groups_and_not_rows():
+    tables = sets_of(gaussian_task(50))
+    once, thrice = read(tables).P, read([np.repeat(X, 3, axis=0) for X in tables]).P
+    assert thrice.effective_size == pytest.approx(50)
+    assert thrice.variance(thrice.X[:, 0]) == pytest.approx(once.X[:, 0].var() / 50)
+
+
+def test_the_common_values_of_a_table_of_few_distinct_rows_are_in_every_fold():
+    tables = list(np.random.default_rng(0).integers(0, 30, (3, 600, 1)))
+    for mask in Folds.split(read(tables), 5).masks.U_te:
+        assert len(np.unique(tables[2][mask])) == 30
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_repeated_rows_leave_the_priors_alone(noise):
+    task, rng = gaussian_task(200, width=10), np.random.default_rng(0)
+    tables = [rng.normal(np.repeat(X, 3, axis=0), noise) for X in sets_of(task)]
+    found = estimate_priors(*tables, groups=np.arange(1800) // 3 if noise else None, random_state=0)
+    assert found.prior_tr.value == pytest.approx(task.y_tr.mean(), abs=0.08)
+    assert found.prior_te.value == pytest.approx(task.y_te.mean(), abs=0.08)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_reach_the_classifier_and_the_folds_of_a_search(routing):
+    seen = []
+
+    class Spy(apu.PURRClassifier):
+        def _fit(self, inputs, sets):
+            seen.append(set(np.bincount(sets.P.groups)) - {0})
+            super()._fit(inputs, sets)
+
+    clf = Spy(**quick_purr().get_params())
+    pipe = make_pipeline(StandardScaler(), clf)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        for model in (clf, pipe, GridSearchCV(clf, {}, cv=2), GridSearchCV(pipe, {}, cv=2)):
+            model.fit(*sets_of(gaussian_task(200)), groups=np.arange(600) // 4)
+    assert seen == [{4}] * 8
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [(np.arange(5), "one vector of 150"), (np.arange(150) // 50, "all of P into 1")],
+)
+def test_bad_groups_are_named(groups, message):
+    with pytest.raises(ValueError, match=f"groups.*{message}"):
+        quick_purr().fit(*sets_of(gaussian_task(50)), groups=groups)
