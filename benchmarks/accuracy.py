@@ -1,19 +1,11 @@
-"""Target error, calibration error and fit time of every estimator on the benchmark tasks."""
+"""Target error on the tasks whose negatives stay put."""
 
-import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from argparse import Namespace
 
 import numpy as np
-from common import load_tasks, mean_over_seeds, parser, print_table, priors_of, sets_of
-from scipy import sparse
-from sklearn.decomposition import TruncatedSVD
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
-
-import apu_sklearn as apu
+import pandas as pd
+from common import names_in, parse, print_frame
+from fits import Setting, by_task, run
 
 # The error in % of the authors' program (github.com/ZaydH/arbitrary_pu) on the core tasks.
 AUTHORS_METHODS = ("PURR", "aPNU", "wUU", "PUc")
@@ -30,103 +22,74 @@ AUTHORS = {
     "landsat": (5.8, 4.4, 4.8, 10.1),
     "forest-cover": (9.6, 11.4, 13.0, 13.1),
 }
-OURS = {
-    "Auto": apu.AutoAPUClassifier,
-    "PURR": apu.PURRClassifier,
-    "aPNU": apu.PU2aPNUClassifier,
-    "wUU": apu.PU2wUUClassifier,
-    "PlugIn": apu.PlugInClassifier,
-    "PUc": apu.PUcClassifier,
-    "PU": apu.PUClassifier,
-    "PUSB": apu.PUSBClassifier,
-}
-# Factors on the true prior_tr and prior_te; None leaves them to be estimated.
-PRIORS = {
-    "true": (1, 1),
-    "auto": None,
-    "tr-20": (0.8, 1),
-    "tr+20": (1.2, 1),
-    "te-20": (1, 0.8),
-    "te+20": (1, 1.2),
-}
+AUTO = {"Auto, no priors": Setting(priors=None), "Auto": Setting()}
+METHODS = {name: Setting(name) for name in ("PURR", "aPNU", "wUU")}
+RIVALS = {name: Setting(name) for name in ("IsolationForest", "trees, P", "trees, U_te")}
+#: Quick tasks, for the parts that take many fits.
+SMALL = ("digits", "banana", "phishing", "landsat", "ijcnn1")
 
 
-def fit_ours(name: str, task: Any, priors: str, seed: int) -> Callable[[Any], np.ndarray]:
-    """Fit one of this package's estimators at its defaults, and return its probability."""
-    model, stated, factors = OURS[name](random_state=seed), {}, PRIORS[priors]
-    if factors is not None:
-        stated = {key: f * p for f, (key, p) in zip(factors, priors_of(task).items(), strict=True)}
-        stated["prior"] = stated["prior_tr"]
-    params = model.get_params()
-    model.set_params(**{key: value for key, value in stated.items() if key in params})
-    model.fit(*sets_of(task)[: 2 if "prior" in params else 3])
-    return lambda X: model.predict_proba(X)[:, 1]
+def numeric(args: Namespace) -> None:
+    """Numbers and tf-idf, beside the authors' own program."""
+    results = run(args, names := names_in(args, "numeric"), AUTO | METHODS)
+    authors = pd.DataFrame(AUTHORS, [f"authors' {name}" for name in AUTHORS_METHODS]).T.iloc[:, :3]
+    authors.loc[f"**mean, core ({len(AUTHORS)})**"] = authors.mean()
+    print_frame(
+        "Numeric tasks: error, %", by_task(results, "error", core=AUTHORS, all=names).join(authors)
+    )
+    means = results.groupby("setting", sort=False)[["calibration", "seconds"]].mean()
+    print_frame("Numeric tasks: calibration error in points, and seconds", means.T)
 
 
-def fit_pulearn(task: Any, seed: int) -> Callable[[Any], np.ndarray]:
-    """Fit Elkan and Noto's method with a random forest, on normalised SVD components for text."""
-    from pulearn import ElkanotoPuClassifier
-
-    X, sets = apu.stack(task.P, task.U_tr)
-    reduce = np.asarray
-    if sparse.issparse(X):
-        topics = make_pipeline(TruncatedSVD(100, random_state=seed), Normalizer())
-        reduce = topics.fit(apu.stack(*sets_of(task))[0]).transform
-    model = ElkanotoPuClassifier(RandomForestClassifier(random_state=seed), random_state=seed)
-    model.fit(reduce(X), (sets == "P").astype(int))
-    return lambda X: model.predict_proba(reduce(X))[:, 1].clip(0, 1)
+def tables(args: Namespace) -> None:
+    """Raw tables, beside what a user would try first."""
+    results = run(args, names_in(args, "field"), AUTO | METHODS | RIVALS)
+    print_frame("Raw tables: error, %", by_task(results, "error"))
+    print_frame("Raw tables: average precision", by_task(results, "AP"), 2)
 
 
-def calibration_error(p: np.ndarray, y: np.ndarray) -> float:
-    """Return the mean gap between probability and frequency over 10 equal-mass bins, in points."""
-    bins = np.array_split(np.argsort(p, kind="stable"), 10)
-    return 100 * float(sum(abs(np.sum(p[rows] - y[rows])) for rows in bins) / len(y))
+def dummies(args: Namespace) -> None:
+    """The paper's methods on rare positives, with no help from TableEncoder."""
+    if names := [name for name in names_in(args, "field") if name.endswith("rare")]:
+        results = run(args, names, {name: Setting(name, form="dummies") for name in METHODS})
+        print_frame("pandas.get_dummies: average precision", by_task(results, "AP"), 2)
 
 
-def measure(columns: list[tuple[str, str]], task: Any, seed: int) -> list[tuple[float, ...]]:
-    """Return the error, the calibration error and the seconds of each (estimator, priors)."""
-    results = []
-    for name, priors in columns:
-        start = time.perf_counter()
-        model = fit_pulearn(task, seed) if name == "pulearn" else fit_ours(name, task, priors, seed)
-        seconds, p = time.perf_counter() - start, model(task.X_test)
-        error = 100 * np.mean((p > 0.5) != task.y_test)
-        results.append((error, calibration_error(p, task.y_test), seconds))
-    return results
+def repeats(args: Namespace) -> None:
+    """Every row three times: exactly, or with noise of 1% of each column's spread and `groups`."""
+    names = [name for name in names_in(args, "numeric") if name in SMALL]
+    results = run(
+        args, names, {form: Setting(priors=None, form=form) for form in ("raw", "copies", "groups")}
+    )
+    for value, digits in (("error", 1), ("prior_tr", 3), ("prior_te", 3)):
+        print_frame(f"Repeated rows: {value}", by_task(results, value), digits)
 
 
-def with_means(rows: dict[str, list[float]]) -> list[list[Any]]:
-    """Append the mean of the core tasks and of all tasks."""
-    groups = {
-        "core": [row for name, row in rows.items() if name in AUTHORS],
-        "all": list(rows.values()),
+def wrong_priors(args: Namespace) -> None:
+    """One stated prior off by a fifth."""
+    factors = {
+        "true": (1, 1),
+        "tr −20%": (0.8, 1),
+        "tr +20%": (1.2, 1),
+        "te −20%": (1, 0.8),
+        "te +20%": (1, 1.2),
     }
-    means = {f"**mean, {k} ({len(g)})**": np.mean(g, axis=0) for k, g in groups.items() if g}
-    return [[name, *row] for name, row in (rows | means).items()]
+    names = [name for name in names_in(args, "numeric") if name in SMALL]
+    results = run(args, names, {key: Setting(priors=pair) for key, pair in factors.items()})
+    print_frame("Auto under wrong priors: error, %", by_task(results, "error"))
 
 
-def main() -> None:
-    """Run the benchmark and print its tables."""
-    options = parser(__doc__)
-    names = [*OURS, "pulearn"]
-    options.add_argument("--estimators", nargs="+", choices=names, default=names)
-    options.add_argument("--priors", nargs="+", choices=PRIORS, default=["true"])
-    args = options.parse_args()
-    columns = {
-        name if priors == "true" else f"{name} {priors}": (name, priors)
-        for name in args.estimators
-        for priors in args.priors
-        if name != "pulearn" or priors == "true"
-    }
-    results = mean_over_seeds(partial(measure, list(columns.values())), args, load_tasks(args))
-    for i, title in enumerate(("Target error, %", "Calibration error, points", "Fit time, s")):
-        rows = {name: list(result[:, i]) for name, result in results.items()}
-        header = ["task", *columns]
-        if i == 0:
-            header += [f"authors' {method}" for method in AUTHORS_METHODS]
-            rows = {t: [*row, *AUTHORS.get(t, [np.nan] * 4)] for t, row in rows.items()}
-        print_table(title, header, with_means(rows))
+def baselines(args: Namespace) -> None:
+    """The other estimators, and pulearn."""
+    names = [name for name in names_in(args, "numeric") if name in SMALL]
+    settings = {name: Setting(name) for name in ("Auto", "PlugIn", "PUc", "PU", "PUSB", "pulearn")}
+    print_frame("Other methods: error, %", by_task(run(args, names, settings), "error"))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {
+        part.__name__: part for part in (numeric, tables, dummies, repeats, wrong_priors, baselines)
+    }
+    options = parse(__doc__, parts)
+    for part in options.parts:
+        parts[part](options)

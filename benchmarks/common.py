@@ -1,55 +1,68 @@
 """What the benchmark scripts share: the command line, the tasks and Markdown tables."""
 
 import argparse
-import importlib
-import sys
+import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
+import bundled_tasks
 import numpy as np
-from joblib import Parallel, delayed
+import pandas as pd
+from field_tasks import DRIFTING, FIELD, HOPELESS, MIXES
+from tasks import TASKS
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
-    """Return a parser of the folder, the seeds, the tasks and the number of processes."""
-    result = argparse.ArgumentParser(description=description)
-    result.add_argument("folder", type=Path, help="the folder that holds tasks.py")
-    result.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    result.add_argument("--tasks", nargs="+", help="default: all")
-    result.add_argument("--jobs", type=int, default=1, help="processes that share the cores")
-    return result
-
-
-def load_tasks(args: argparse.Namespace) -> dict[str, Callable[..., Any]]:
-    """Return the chosen tasks of the folder's tasks.py, in its order."""
-    if not (args.folder / "tasks.py").is_file():
-        sys.exit(f"{args.folder} holds no tasks.py")
-    sys.path.insert(0, str(args.folder))
-    tasks = importlib.import_module("tasks").TASKS
-    if unknown := set(args.tasks or ()) - set(tasks):
-        sys.exit(f"unknown tasks {sorted(unknown)}; choose from {list(tasks)}")
-    return {name: draw for name, draw in tasks.items() if name in (args.tasks or tasks)}
-
-
-def mean_over_seeds(
-    measure: Callable[[Any, int], Any], args: argparse.Namespace, names: Iterable[str]
-) -> dict[str, np.ndarray]:
-    """Return for each named task the mean of ``measure(task, seed)``."""
-    tasks, names = load_tasks(args), list(names)
-    results = Parallel(args.jobs, verbose=10)(
-        delayed(measure)(_fields(tasks[name](seed=seed)), seed)
-        for name in names
-        for seed in args.seeds
+def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
+    """Read the data folder, the parts, the seeds, the tasks and the number of processes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "folder", type=Path, nargs="?", help="the data; by default, a bundled suite"
     )
-    by_task = np.split(np.array(results, dtype=float), len(names))
-    return {name: rows.mean(axis=0) for name, rows in zip(names, by_task, strict=True)}
+    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--tasks", nargs="+", help="default: all")
+    parser.add_argument("--jobs", type=int, default=1, help="processes that share the cores")
+    parser.add_argument(
+        "--cache", type=Path, help="keeps fits for other runs; clear it after a change"
+    )
+    parser.add_argument(
+        "--release", type=Path, help="an unpacked release, for speed.py to compare with"
+    )
+    args = parser.parse_args()
+    if args.folder is not None:
+        if not args.folder.is_dir():
+            parser.error(f"{args.folder} is not a folder; docs/data.md says what it must hold")
+        os.environ["APU_DATA"] = str(args.folder.resolve())
+    if unknown := set(args.tasks or ()) - {name for suite in suites().values() for name in suite}:
+        parser.error(f"unknown tasks {sorted(unknown)}")
+    return args
 
 
-def _fields(task: Any) -> SimpleNamespace:
-    """Free a task of its class, which a worker could not import."""
-    return SimpleNamespace(**vars(task))
+def suites() -> dict[str, dict[str, Callable[..., Any]]]:
+    """Return each suite's tasks, as functions of the seed."""
+    if "APU_DATA" not in os.environ:
+        return bundled_tasks.SUITES
+    return {
+        "numeric": TASKS,
+        "field": FIELD,
+        "drifting": DRIFTING,
+        "hopeless": HOPELESS,
+        "mixes": MIXES,
+    }
+
+
+def names_in(args: argparse.Namespace, *wanted: str) -> list[str]:
+    """Return the chosen tasks of some suites."""
+    names = dict.fromkeys(name for suite in wanted for name in suites()[suite])
+    return [name for name in names if name in (args.tasks or names)]
+
+
+@lru_cache(4)
+def draw(name: str, seed: int) -> Any:
+    """Return a task."""
+    return next(suite[name] for suite in suites().values() if name in suite)(seed=seed)
 
 
 def sets_of(task: Any) -> tuple[Any, Any, Any]:
@@ -80,3 +93,8 @@ def print_table(
     print(f"\n## {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(cell, row)) + " |", flush=True)
+
+
+def print_frame(title: str, frame: pd.DataFrame, digits: int = 1) -> None:
+    """Print a frame whose index holds the tasks."""
+    print_table(title, ["task", *map(str, frame.columns)], frame.astype(float).itertuples(), digits)

@@ -5,6 +5,9 @@ that tracemalloc sees above the input, in a run of its own.
 """
 
 import argparse
+import pickle
+import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -15,7 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import error, load_tasks, print_table, priors_of, sets_of
+from common import draw, error, parse, print_table, priors_of, sets_of, suites
+from fits import as_dummies
 from scipy import sparse
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
@@ -28,16 +32,17 @@ import apu_sklearn as apu
 Run = Callable[[], Any]
 Rows = Iterator[list[Any]]
 LINEAR = {"kernel": "linear", "alpha": 1e-4}
+PAIRS = 3
 # The sets' shares of the rows.
 SHARES = (0.2, 0.4, 0.4)
 
 
-def synthetic(n: int, draw: Callable[[np.ndarray], Any], rng: np.random.Generator) -> Bunch:
+def synthetic(n: int, rows_of: Callable[[np.ndarray], Any], rng: np.random.Generator) -> Bunch:
     """Build a task by drawing rows of kind 0 (negative), 1 (source positive) or 2 (target)."""
     sizes = [*(int(n * share) for share in SHARES), 50_000]
     y = [rng.random(size) < prior for size, prior in zip(sizes, (1, 0.5, 0.5, 0.5), strict=True)]
     P, U_tr, U_te, X_test = (
-        draw(kind * labels) for kind, labels in zip((1, 1, 2, 2), y, strict=True)
+        rows_of(kind * labels) for kind, labels in zip((1, 1, 2, 2), y, strict=True)
     )
     return Bunch(
         P=P,
@@ -57,13 +62,13 @@ def gaussians(n: int, width: int, curved: bool = False) -> Bunch:
     rng = np.random.default_rng(0)
     means = np.vstack([np.zeros(width), 2.5 * normalize(rng.normal(size=(2, width)))]).astype("f")
 
-    def draw(kinds: np.ndarray) -> np.ndarray:
+    def rows_of(kinds: np.ndarray) -> np.ndarray:
         X = means[kinds]
         if curved:
             X[(kinds == 2) & (rng.random(len(kinds)) < 0.5)] *= -1
         return X + rng.standard_normal(X.shape, dtype=np.float32)
 
-    return synthetic(n, draw, rng)
+    return synthetic(n, rows_of, rng)
 
 
 def documents(n: int, width: int, length: int = 50) -> Bunch:
@@ -72,7 +77,7 @@ def documents(n: int, width: int, length: int = 50) -> Bunch:
     frequencies = np.exp(0.35 * rng.normal(size=(3, width))) / (np.arange(width) + 50)
     frequencies /= frequencies.sum(axis=1, keepdims=True)
 
-    def draw(kinds: np.ndarray) -> Any:
+    def rows_of(kinds: np.ndarray) -> Any:
         words = np.empty((len(kinds), length), np.int32)
         for kind, p in enumerate(frequencies):
             words[kinds == kind] = rng.choice(width, ((kinds == kind).sum(), length), p=p)
@@ -81,7 +86,7 @@ def documents(n: int, width: int, length: int = 50) -> Bunch:
         X.sum_duplicates()
         return normalize(X)
 
-    return synthetic(n, draw, rng)
+    return synthetic(n, rows_of, rng)
 
 
 def ours(task: Any, kind: type = apu.PURRClassifier, **params: Any) -> Run:
@@ -134,27 +139,25 @@ def linear(args: argparse.Namespace) -> Rows:
         run = ours(task, **LINEAR)
         floor = error(LogisticRegression().fit(task.U_te, task.y_te), task)
         name = f"linear, {name} (error {error(run(), task):.2f}%, supervised {floor:.2f}%)"
-        yield compare(name, run, supervised(task, LogisticRegression()), args.pairs)
+        yield compare(name, run, supervised(task, LogisticRegression()), PAIRS)
 
 
 def mnist(args: argparse.Namespace) -> Rows:
-    """Kernel models against Nystroem and logistic regression, and against each other."""
-    task = load_tasks(args)["mnist-partial"](seed=0)
-    features = Nystroem(n_components=1000, random_state=0)
+    """Kernel models against Nystroem and logistic regression."""
+    task = draw("mnist-partial" if args.folder else "digits", 0)
+    features = Nystroem(gamma=0.01, n_components=1000, random_state=0)
     fixed = make_pipeline(features, LogisticRegression(C=100, max_iter=1000))
     tuned = make_pipeline(features, LogisticRegressionCV(cv=3, max_iter=1000))
     rbf = ours(task, kernel="rbf", alpha=1e-4, gamma=0.01, n_components=1000)
-    yield compare("RBF PURR, all stated", rbf, supervised(task, fixed), args.pairs)
-    yield compare("PURR, self-tuned", ours(task), supervised(task, tuned), args.pairs)
-    for kind in (apu.PU2wUUClassifier, apu.PU2aPNUClassifier, apu.AutoAPUClassifier):
-        yield compare(f"{kind.__name__} against PURR", ours(task, kind), ours(task), args.pairs)
+    yield compare("RBF PURR, all stated", rbf, supervised(task, fixed), PAIRS)
+    yield compare("PURR, self-tuned", ours(task), supervised(task, tuned), PAIRS)
 
 
 def scale(args: argparse.Namespace) -> Rows:
     """Growth from 100,000 to 1,000,000 rows, and memory on large inputs."""
     small, large = (gaussians(n, 100) for n in (10**5, 10**6))
     growth = "1,000,000 against 100,000 rows"
-    yield compare(f"linear, {growth}", ours(large, **LINEAR), ours(small, **LINEAR), args.pairs)
+    yield compare(f"linear, {growth}", ours(large, **LINEAR), ours(small, **LINEAR), PAIRS)
     with tempfile.TemporaryDirectory() as folder:
         for name in ("P", "U_tr", "U_te"):
             np.save(Path(folder, f"{name}.npy"), large[name])
@@ -164,28 +167,60 @@ def scale(args: argparse.Namespace) -> Rows:
     small, large = (gaussians(n, 50, curved=True) for n in (10**5, 10**6))
     for name, params in {"RBF, all stated": {"alpha": 1e-4, "gamma": 0.01}, "default": {}}.items():
         run = ours(large, **params)
-        yield compare(f"{name}, {growth}", run, ours(small, **params), args.pairs)
+        yield compare(f"{name}, {growth}", run, ours(small, **params), PAIRS)
     model, X = run(), np.tile(large.X_test, (100, 1))
     yield alone(f"{model.kernel_} predict_proba, 5,000,000 × 50", partial(model.predict_proba, X))
 
 
-def main() -> None:
-    """Run the chosen parts."""
-    parts = {part.__name__: part for part in (linear, mnist, scale)}
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("folder", type=Path, nargs="?", help="holds tasks.py, for the mnist part")
-    options.add_argument("--parts", nargs="+", choices=parts)
-    options.add_argument("--pairs", type=int, default=3)
-    options.set_defaults(tasks=None)
-    args = options.parse_args()
-    if args.folder is None and "mnist" in (args.parts or ()):
-        options.error("the mnist part needs the folder that holds tasks.py")
-    warnings.simplefilter("ignore", FutureWarning)
-    for name in args.parts or [name for name in parts if args.folder or name != "mnist"]:
-        print_table(
-            name, ["case", "ratio", "ours, s", "baseline, s", "peak, MB"], parts[name](args), 2
-        )
+def blend(args: argparse.Namespace) -> Rows:
+    """The blend with no priors, from 100,000 to 1,000,000 rows. The runs are traced."""
+    times = []
+    for n in (10**5, 10**6):
+        task, model = gaussians(n, 50, curved=True), apu.AutoAPUClassifier(random_state=0)
+        start = time.perf_counter()
+        peak = peak_megabytes(partial(model.fit, *sets_of(task)))
+        times.append(time.perf_counter() - start)
+        yield [
+            f"Auto, {n:,} × 50 (error {error(model, task):.2f}%)",
+            times[-1] / times[0],
+            times[-1],
+            times[0],
+            peak,
+        ]
+
+
+_TIMER = """
+import pickle, sys, time, apu_sklearn
+sets, start = pickle.load(sys.stdin.buffer), time.perf_counter()
+apu_sklearn.AutoAPUClassifier(random_state=0).fit(*sets)
+print(time.perf_counter() - start)
+"""
+
+
+def release(args: argparse.Namespace) -> Rows:
+    """The blend with no priors against that of the release in --release, on one-hot rows."""
+    known = suites()["field"] | suites()["numeric"]
+    for name in (
+        ("intrusion", "network-rare", "bank", "mnist-partial", "table") if args.release else ()
+    ):
+        if name in known:
+            task = as_dummies(draw(name, 0)) if name in suites()["field"] else draw(name, 0)
+            ours, theirs = (
+                float(
+                    subprocess.check_output(
+                        [sys.executable, "-c", _TIMER], input=pickle.dumps(sets_of(task)), cwd=root
+                    )
+                )
+                for root in (Path(apu.__file__).parents[1], args.release)
+            )
+            yield [f"Auto, {name}", ours / theirs, ours, theirs, np.nan]
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (linear, mnist, scale, blend, release)}
+    options = parse(__doc__, parts)
+    warnings.simplefilter("ignore", FutureWarning)
+    for part in options.parts:
+        print_table(
+            part, ["case", "ratio", "ours, s", "baseline, s", "peak, MB"], parts[part](options), 2
+        )

@@ -24,6 +24,10 @@ from .tuning import ALPHAS, Candidate, CrossValidation, best_of, near_best, scal
 NegativeWeights = Callable[[Folds], Array]
 
 
+# Penalties on one space give much the same model, so more of them are averaged than in the blend.
+_TOLERANCE = 4
+
+
 class Fit(NamedTuple):
     """An uncalibrated model and the record of its fit."""
 
@@ -38,7 +42,7 @@ def _average(candidates: list[Candidate], blank: HeldOut) -> Candidate:
     """Return the best candidate, with its solution averaged over the near-best penalties."""
     best = best_of(candidates)
     spreads = np.array([blank.with_values(c.scores).moments()[1] or 1 for c in candidates])
-    shares = near_best(np.array([c.risk for c in candidates]), blank.noise) / spreads
+    shares = near_best(np.array([c.risk for c in candidates]), _TOLERANCE * blank.noise) / spreads
     shares = (shares / shares.sum()).astype(best.solution.x.dtype)
     x = np.tensordot(shares, [c.solution.x for c in candidates], 1)
     scores = best.scores.map_names(lambda name: shares @ [c.scores[name] for c in candidates])

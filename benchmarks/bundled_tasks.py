@@ -1,0 +1,57 @@
+"""A small suite that needs no data folder: scikit-learn's digits, and generated tables."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from apu_sklearn.datasets import load_digits_shift, make_positive_shift
+
+
+def digits(seed: int = 0) -> Any:
+    """Other digits are positive in the target."""
+    return load_digits_shift(random_state=seed)
+
+
+def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
+    """A skewed amount, a score and a channel. One goes from `share` of negatives to the rest."""
+
+    def domain(first: float, random_state: int) -> Any:
+        negatives = np.repeat(
+            [[0, 0, 0], [0, 0, 6]], np.rint([10 * first, 10 - 10 * first]).astype(int), axis=0
+        )
+        return make_positive_shift(
+            (300, 1000, 1000, 2000),
+            prior_tr=0.4,
+            prior_te=0.3,
+            source_centers=[[4, 0, 3]],
+            target_centers=[[4, 0, 3], [0, 4, 3]],
+            negative_centers=negatives,
+            random_state=random_state,
+        )
+
+    source, task = domain(share, 2 * seed), domain(1 - share, 2 * seed + 1)
+    task.update(P=source.P, U_tr=source.U_tr, y_tr=source.y_tr)
+    for name in ("P", "U_tr", "U_te", "X_test"):
+        amount, score, channel = task[name].T
+        score = score + offset * (name in ("U_te", "X_test"))
+        task[name] = pd.DataFrame(
+            {
+                "amount": np.exp(2 * amount),
+                "score": score,
+                "channel": np.where(channel > 3, "web", "shop"),
+            }
+        )
+    return task
+
+
+SUITES = {
+    "numeric": {"digits": digits},
+    "field": {"table": table},
+    "drifting": {"table-remixed": partial(table, 0.7)},
+    "hopeless": {"table-new": partial(table, 0.5, 20)},
+    "mixes": {
+        f"table {share}:{100 - share}": partial(table, share / 100) for share in (50, 60, 90)
+    },
+}
