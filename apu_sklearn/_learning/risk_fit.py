@@ -10,6 +10,7 @@ from .._estimates.held_out import HeldOut, Priors
 from .._models.design import Design
 from .._models.feature_grid import FeatureCandidate, FeatureGrid
 from .._models.fitted import LinearScore
+from .._sets.blocks import normalised
 from .._sets.folds import Folds
 from .._sets.named import Named
 from .._sets.sets import Sets
@@ -26,6 +27,11 @@ NegativeWeights = Callable[[Folds], Array]
 
 # Penalties on one space give much the same model, so more of them are averaged than in the blend.
 _TOLERANCE = 4
+# Spaces differ so much that this many rows of each set and steps rank them. Rare positives get
+# more.
+_SKETCH_ROWS, _SKETCH_STEPS = 2000, 15
+# With this many rows of each set for each coefficient, training rows score like held-out ones.
+_ROWS_PER_COEFFICIENT = 200
 
 
 class Fit(NamedTuple):
@@ -81,8 +87,19 @@ class RiskMinimiser:
             scaled(self.alphas, self.solver.scale) if is_auto(self.alpha) else [[float(self.alpha)]]
         )
         blank = HeldOut.blank(folds.sets, self.priors)
-        trial = CrossValidation.on_target(self.solver, folds, self._weights(folds), blank, alphas)
-        candidates, design = search(grid, trial, self.n_jobs, self.report)
+        weights = self._weights(folds)
+        trial = CrossValidation.on_target(self.solver, folds, weights, blank, alphas)
+        few = folds.sets.as_whole().sample(round(_SKETCH_ROWS / self.solver.scale))
+        quick = CrossValidation.on_target(
+            replace(self.solver, max_iter=min(self.solver.max_iter, _SKETCH_STEPS)),
+            folds.on(few),
+            weights.map(
+                lambda w, part: normalised(part.part_of(w)) * w.sum(axis=1, keepdims=True), few
+            ),
+            HeldOut.blank(few, self.priors),
+            [[alpha for group in alphas for alpha in group][1::2] or alphas[0]],
+        )
+        candidates, design = search(grid, trial, quick, self.n_jobs, self.report)
         return _average(candidates, blank), design
 
     def fit(self, sets: Sets, hold_out: bool = True) -> Fit:
@@ -123,12 +140,20 @@ class RiskMinimiser:
                 return solver.solve(design, self._weights(folds), alphas)
             return solver.descend(design, self._weights(folds), alphas, start)
 
-        solution = solve(self.solver.rough if hold_out else self.solver, folds)
+        is_tall = (
+            start is not None
+            and min(s.effective_size for s in sets) > _ROWS_PER_COEFFICIENT * start.size
+        )
+        if is_tall or not hold_out:
+            solution = solve(self.solver, Folds.whole(sets))
+        else:
+            solution = solve(self.solver.rough, folds)
         if hold_out:
             left_out = folds.left_out()
             model = design.model(solution.x[0])
             scores = left_out.floats().map(design.basis.bounded).map(model)
             held_out = HeldOut(scores, left_out, self.priors)
+        if hold_out and not is_tall:
             start = solution.x
             solution = solve(self.solver, Folds.whole(sets))
         return Fit(design.model(solution.x[0]), space, alpha, held_out, solution)

@@ -174,10 +174,11 @@ def explore(
 def search(
     grid: FeatureGrid,
     trial: CrossValidation,
+    quick: CrossValidation,
     n_jobs: int | None = None,
     report: Callable[[str], Any] | None = None,
 ) -> tuple[list[Candidate], Design]:
-    """Return the candidates of the best space, and its design on the tuning sample."""
+    """Return the candidates of the best space, and its design. `quick` ranks the spaces."""
 
     def run(trial: CrossValidation, space: FeatureCandidate, design: Design) -> list[Candidate]:
         candidates = trial.run(space, design)
@@ -189,9 +190,7 @@ def search(
         return candidates
 
     def sketch(space: FeatureCandidate) -> tuple[float, FeatureCandidate]:
-        flat = [alpha for group in trial.alphas for alpha in group]
-        quick = replace(trial, alphas=[flat[1::2] or flat])
-        return best_of(run(quick, space, space.sketch(grid.tuning_sample, _SKETCH))).risk, space
+        return best_of(run(quick, space, space.sketch(quick.folds.sets, _SKETCH))).risk, space
 
     finalists = grid.usual
     if len(finalists) > 1:
