@@ -20,7 +20,7 @@ from ._puc import PUcClassifier
 from ._sets import stack
 from ._weighter import SurrogateNegativeWeighter
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AutoAPUClassifier",

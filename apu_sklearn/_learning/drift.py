@@ -21,6 +21,10 @@ _MIDDLE, _UPPER = 0.5, 0.92
 TOP = 0.95
 #: Classes that overlap make the curve fall too, by up to this multiple of the source's `overlap`.
 OVERLAP_EFFECT = 1.6
+# Classes that overlap more than this can hardly be learnt, so a greater fall is taken for drift.
+_MOST_OVERLAP = 0.25
+# A curve above this leaves so few source-like rows that any fall is suspect.
+_SUSPECT = 0.85
 # The fall must exceed that by this many standard errors, and by a share that matters.
 _EVIDENCE, _SLACK = 2.5, 0.02
 # With fewer source-like rows than this leaves, U_te cannot be told from a wholly new population.
@@ -72,7 +76,9 @@ class Curve:
         share = np.clip(1 - self(_MIDDLE), 0, 1)
         noise = share**2 * self.negatives.unit_variance + share * self.target.unit_variance
         error = np.sqrt(noise * (1 / _MIDDLE - 1 / _UPPER))
-        allowed = OVERLAP_EFFECT * overlap + _EVIDENCE * error + _SLACK
+        # Overlap bends a curve whose height is the positives' share, which is seldom nearly all.
+        excuse = min(OVERLAP_EFFECT * overlap, _MOST_OVERLAP) * (self(_MIDDLE) < _SUSPECT)
+        allowed = excuse + _EVIDENCE * error + _SLACK
         return "remixed" if self(_MIDDLE) - self(_UPPER) > allowed else "none"
 
 

@@ -117,3 +117,12 @@ def test_the_diagnosis_and_its_display_name_the_users_columns_as_typed():
     display = NegativeShiftDisplay(found).plot()
     display.figure_.canvas.draw()
     assert [label.get_text() for label in display.axes_[1].get_yticklabels()] == ["$ or $_"]
+
+
+def test_overlap_is_no_excuse_when_nearly_all_of_the_target_looks_new():
+    centres = {"source_centers": [[1.2, 0, 0]], "target_centers": [[1.2, 0, 0]]}
+    P, U_tr, U_te = sets_of(gaussian_task(600, prior_tr=0.2, prior_te=0.2, **centres))
+    with pytest.warns(AssumptionWarning, match="negatives"):
+        assert (
+            estimate_priors(P, U_tr, U_te + np.array([0, 2, 2]), random_state=0).prior_te.low == 0
+        )
