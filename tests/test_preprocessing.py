@@ -195,3 +195,12 @@ def test_the_blend_agrees_on_pandas_and_polars(seed, kinds):
         found.append(model.predict_proba(kind(sets[2])))
     assert np.isfinite(found).all()
     assert_array_equal(*found)
+
+
+def test_a_stray_word_among_numbers_is_a_gap_and_is_named():
+    with pytest.warns(UserWarning, match="Column 'n' holds '#div/0!' among its numbers"):
+        assert encoded(n=["1", "２", "3", "#DIV/0!"]).n.tolist() == [1, 2, 3, 2]
+
+
+def test_both_encodings_of_an_accent_are_one_category():
+    assert list(encoded(c=["Z\u00fcrich", "Zu\u0308rich"] * 5)) == ["c_zürich"]

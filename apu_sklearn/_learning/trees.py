@@ -22,8 +22,8 @@ _WIDTH, _COMPONENTS = 300, 50
 _LEAF_ROWS = 10
 # Columns from −1 to 1 are rounded to this, which saves boosting most of its time for binning.
 _STEP = 0.025
-# The numbers of rounds to try, in turn.
-_ROUNDS = (50, 150)
+# The numbers of rounds to try, in turn; and the least that gives usable scores.
+_ROUNDS, _FEWEST_ROUNDS = (50, 150), 10
 
 
 def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
@@ -80,8 +80,8 @@ def count_rounds(pair: Folds, weights: Named[Array]) -> int:
     left_out = left_out.with_weights(
         left_out.map(lambda s, w: normalised(s.part_of(w.sum(axis=0))), weights)
     )
-    if not all(left_out.sizes):
-        return _ROUNDS[0]
+    if min(left_out.sizes) < _LEAF_ROWS:
+        return _FEWEST_ROUNDS
     for n_rounds in _ROUNDS:
         model = fit_ratio(boosting(n_rounds), pair.sets.X, training, pair.sets.seed).estimator
         stages = zip(*left_out.X.map(model.staged_decision_function), strict=True)
@@ -91,4 +91,4 @@ def count_rounds(pair: Folds, weights: Named[Array]) -> int:
         best = 1 + int(np.argmax(np.array(losses) <= max(enough, min(losses))))
         if best <= 0.8 * n_rounds:
             break
-    return max(best, 10)
+    return max(best, _FEWEST_ROUNDS)

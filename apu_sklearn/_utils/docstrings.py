@@ -41,7 +41,7 @@ _PARTS = {
         gamma : float or "auto", default="auto"
             The coefficient of a kernel that has one. A number acts on your columns as they are,
             and makes ``kernel="auto"`` mean ``"rbf"``. ``"auto"`` brings the columns to common
-            units and chooses a width on held-out risk.
+            units or ranks, and chooses a width on held-out risk.
         n_components : int or "auto", default="auto"
             The number of training rows that a kernel model keeps as landmarks; with no more rows
             than this, it is exact. ``"auto"`` is 1,000, or 300 for PUc.
@@ -64,7 +64,7 @@ _PARTS = {
         """,
     "cv": """
         cv : int, default=5
-            The number of shuffled folds behind every choice made on held-out rows.
+            The number of shuffled folds behind the choices made on held-out rows.
         """,
     "calibration": """
         calibration : "auto" or None, default="auto"
@@ -212,6 +212,10 @@ _PARTS = {
         >>> task = datasets.make_positive_shift(300, random_state=0)
         >>> sets, priors = (task.P, task.U_tr, task.U_te), {"prior_tr": 0.5, "prior_te": 0.5}
         >>> clf = PURRClassifier(kernel="linear", random_state=0, **priors).fit(*sets)
+        """,
+    "held_out_example": """
+        >>> new = datasets.make_positive_shift(300, random_state=1)
+        >>> held_out = new.P, new.U_tr, new.U_te
         """,
     "ax": """
         ax : matplotlib Axes, default=None

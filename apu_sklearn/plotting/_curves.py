@@ -77,7 +77,8 @@ class RocCurveDisplay(_CurveDisplay):
     Examples
     --------
     {plot_example}
-    >>> display = plotting.RocCurveDisplay.from_estimator(clf, *sets, **priors)
+    {held_out_example}
+    >>> display = plotting.RocCurveDisplay.from_estimator(clf, *held_out, **priors)
     """
 
     _rates = ("false_positive_rate", "recall")
@@ -92,7 +93,8 @@ class PrecisionRecallDisplay(_CurveDisplay):
     Examples
     --------
     {plot_example}
-    >>> display = plotting.PrecisionRecallDisplay.from_estimator(clf, *sets, **priors)
+    {held_out_example}
+    >>> display = plotting.PrecisionRecallDisplay.from_estimator(clf, *held_out, **priors)
     """
 
     _rates = ("recall", "precision")

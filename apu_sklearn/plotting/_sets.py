@@ -115,7 +115,8 @@ class ScoreDistributionDisplay(Display):
     Examples
     --------
     {plot_example}
-    >>> display = plotting.ScoreDistributionDisplay.from_estimator(clf, *sets)
+    {held_out_example}
+    >>> display = plotting.ScoreDistributionDisplay.from_estimator(clf, *held_out)
     """
 
     scores: Sequence[Array]

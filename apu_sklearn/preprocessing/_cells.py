@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -37,7 +38,7 @@ def as_number(cell: Any, decimal: str = ".") -> float:
         return float(cell)
     if isinstance(cell, dt.timedelta):
         return cell.total_seconds()
-    text = str(cell)
+    text = unicodedata.normalize("NFKC", str(cell))
     if text in _TRUTHS:
         return _TRUTHS[text]
     if span := _SPAN.fullmatch(text):
@@ -76,4 +77,5 @@ def as_date(cell: Any, order: str = "dmy") -> float:
 def as_word(cell: Any) -> str:
     """Read a category, so that 1, 1.0 and "1" are one. A gap is the empty word."""
     number = as_number(cell)
-    return "" if cell is None else str(cell) if np.isnan(number) else f"{number:.15g}"
+    word = "" if cell is None else unicodedata.normalize("NFKC", str(cell))
+    return word if np.isnan(number) else f"{number:.15g}"

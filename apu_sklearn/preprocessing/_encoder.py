@@ -180,6 +180,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kind, style, strays = reading = reading_of(column)
         if column.cells is not None and kind in READERS:
             self._styles_[j] = style, strays
+        if strays:
+            warn(
+                f"Column {column.name!r} holds {', '.join(map(repr, strays))} among its {kind}s. "
+                "Such cells count as gaps: correct them, or leave them empty."
+            )
         if kind == "text":
             self._steps_[j] = _fit_text(_strings(column, kind))
         if identifies_rows(column, reading, sets, n_distinct) or self._steps_.get(j, "") is None:
