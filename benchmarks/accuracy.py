@@ -26,7 +26,7 @@ AUTO = {"Auto, no priors": Setting(priors=None), "Auto": Setting()}
 METHODS = {name: Setting(name) for name in ("PURR", "aPNU", "wUU")}
 RIVALS = {name: Setting(name) for name in ("IsolationForest", "trees, P", "trees, U_te")}
 #: Quick tasks, for the parts that take many fits.
-SMALL = ("digits", "banana", "phishing", "landsat", "ijcnn1")
+SMALL = ("digits", "banana", "phishing", "landsat")
 
 
 def numeric(args: Namespace) -> None:

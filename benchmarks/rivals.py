@@ -30,12 +30,13 @@ def _encoder(task: Any, seed: int) -> Score:
         return np.asarray
     numbers = X.select_dtypes("number").columns.tolist()
     texts = [c for c in X if c not in numbers and X[c].nunique() > len(X) / 2]
+    as_text = FunctionTransformer(partial(np.asarray, dtype=str))
     one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
-    topics = make_pipeline(TfidfVectorizer(), TruncatedSVD(50, random_state=seed))
+    topics = make_pipeline(as_text, TfidfVectorizer(), TruncatedSVD(50, random_state=seed))
     steps = make_column_transformer(
         (SimpleImputer(strategy="median"), numbers),
         (
-            make_pipeline(FunctionTransformer(partial(np.asarray, dtype=str)), one_hot),
+            make_pipeline(as_text, one_hot),
             X.columns.difference(numbers + texts),
         ),
         *((topics, column) for column in texts),

@@ -17,15 +17,16 @@ def record_columns(estimator: Any, table: Table) -> None:
 
 def check_columns(estimator: Any, table: Table) -> None:
     """Raise unless the table has the columns that `record_columns` saw."""
-    expected = getattr(estimator, "_columns_", None)
-    if expected is not None and is_frame(table):
-        table = with_spelling(table, expected)
-        if not hasattr(estimator, "feature_names_in_"):
-            check_same_names("X", column_names(table), "the training sets", expected)
+    expected = getattr(estimator, "_columns_", None) if is_frame(table) else None
+    if expected is not None and column_names(with_spelling(table, expected)) == expected:
+        return
     try:
         validate_data(estimator, table, reset=False, skip_check_array=True)
     except ValueError as error:
         raise ValueError(f"{error}\nPass the columns that fit saw, in the same order.") from None
+    if expected is not None:
+        # scikit-learn reads only names that are strings, and not from every kind of frame.
+        check_same_names("X", column_names(table), "the training sets", expected)
 
 
 def input_names(estimator: Any, given: Any) -> list[str]:
