@@ -16,7 +16,7 @@ from .._sets.sets import Sample, Sets
 from .._utils.typing import Array
 
 # The curve's height is read in the middle of the negatives, and its fall near their upper end.
-_MIDDLE, _UPPER = 0.5, 0.92
+_MIDDLE, _UPPER, _LATE = 0.5, 0.92, 0.99
 #: Only true positives are left above this share of the negatives, even after a change of mix.
 TOP = 0.95
 #: Classes that overlap make the curve fall too, by up to this multiple of the source's `overlap`.
@@ -72,14 +72,16 @@ class Curve:
             return "none"
         if self(TOP) > _NEW:
             return "new"
+        # Overlap bends a curve whose height is the positives' share, which is seldom nearly all.
+        # A curve that high comes from a kind of negative that was rare, and so it falls late.
+        excuse, upper = min(OVERLAP_EFFECT * overlap, _MOST_OVERLAP), _UPPER
+        if self(_MIDDLE) > _SUSPECT:
+            excuse, upper = 0.0, _LATE
         # The rows below the middle are a part of those below the upper end.
         share = np.clip(1 - self(_MIDDLE), 0, 1)
         noise = share**2 * self.negatives.unit_variance + share * self.target.unit_variance
-        error = np.sqrt(noise * (1 / _MIDDLE - 1 / _UPPER))
-        # Overlap bends a curve whose height is the positives' share, which is seldom nearly all.
-        excuse = min(OVERLAP_EFFECT * overlap, _MOST_OVERLAP) * (self(_MIDDLE) < _SUSPECT)
-        allowed = excuse + _EVIDENCE * error + _SLACK
-        return "remixed" if self(_MIDDLE) - self(_UPPER) > allowed else "none"
+        allowed = excuse + _EVIDENCE * np.sqrt(noise * (1 / _MIDDLE - 1 / upper)) + _SLACK
+        return "remixed" if self(_MIDDLE) - self(upper) > allowed else "none"
 
 
 def overlap_of(scores: Named[Array], P: Sample, negatives: Sample) -> float:

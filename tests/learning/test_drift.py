@@ -20,10 +20,17 @@ def auto(**params):
     return AutoAPUClassifier(cv=3, random_state=0, **params)
 
 
-def test_the_curve_is_its_formula():
-    def sample(scores):
-        return scores, Sample(None, np.full(len(scores), 1 / len(scores)))
+def sample(scores):
+    return scores, Sample(None, np.full(len(scores), 1 / len(scores)))
 
+
+@pytest.mark.parametrize(("bulk", "expected"), [(960, "remixed"), (2000, "none")])
+def test_a_high_curve_is_drift_even_if_it_falls_late(bulk, expected):
+    target = np.r_[np.linspace(0, 999, 100), np.full(600, bulk), np.full(300, 2000)]
+    assert Curve(*sample(np.arange(1000.0)), *sample(target)).shift(overlap=0.03) == expected
+
+
+def test_the_curve_is_its_formula():
     # U_te has 70 negatives, 20 in the lower half of the source's and 50 in the upper.
     target = np.r_[np.linspace(0, 49, 20), np.linspace(50, 99, 50), np.full(30, 200)]
     curve = Curve(*sample(np.arange(100.0)), *sample(target))
