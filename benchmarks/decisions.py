@@ -10,6 +10,7 @@ import pandas as pd
 from common import draw, names_in, parse, print_frame, priors_of, sets_of
 from field_tasks import is_new_attack
 from fits import Setting, by_task, run
+from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from apu_sklearn import PURRClassifier
@@ -53,12 +54,34 @@ def resampled(row: Any, b: float) -> Iterator[tuple[list[np.ndarray], np.ndarray
 
 
 def labels(args: Namespace) -> None:
-    """Auto with no priors and a few random labels, beside boosted trees on those labels alone."""
+    """Auto with no priors and a few random labels, beside trees. It also writes labels.png."""
     settings = {f"Auto, {n}": Setting(priors=None, labels=n) for n in (0, *COUNTS)}
     settings |= {f"trees, {n}": Setting("trees, labels", labels=n) for n in COUNTS}
     groups = {suite: names_in(args, suite) for suite in ("field", "drifting")}
     results = run(args, names_in(args, *groups), settings)
-    print_frame("Labels: error, %", by_task(results, "error", **groups))
+    print_frame("Labels: error, %", table := by_task(results, "error", **groups))
+    means = table[table.index.str.startswith("**")]
+    figure = Figure((8, 3.2), layout="constrained")
+    for ax, (title, row) in zip(
+        figure.subplots(1, len(means), squeeze=False)[0], means.iterrows(), strict=True
+    ):
+        for method, label, style in (
+            ("Auto", "AutoAPUClassifier", "o-"),
+            ("trees", "trees on the labels alone", "s--"),
+        ):
+            errors = [row.get(f"{method}, {n}", np.nan) for n in (0, *COUNTS)]
+            ax.plot(list(map(str, (0, *COUNTS))), errors, style, label=label)
+            for x, value in enumerate(errors):
+                ax.annotate(f"{value:.1f}", (x, value), (4, 4), textcoords="offset points")
+        ax.set(
+            title=f"{title.strip('*')}",
+            xlabel="labeled rows of U_te",
+            ylabel="error, %",
+            ylim=(0, 1.15 * means.max(axis=None)),
+            xlim=(-0.2, 3.4),
+        )
+    ax.legend()
+    figure.savefig("labels.png")
 
 
 def hundred(args: Namespace) -> None:

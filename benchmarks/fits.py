@@ -53,7 +53,9 @@ def as_dummies(task: Any) -> Any:
 
 def _thrice(sets: Iterable[np.ndarray], noise: float, seed: int) -> list[np.ndarray]:
     rng = np.random.default_rng(seed)
-    return [rng.normal(np.repeat(X, 3, axis=0), noise * X.std(axis=0)) for X in sets]
+    # One scale for all the sets, or the noise itself would tell them apart.
+    scale = noise * np.vstack(list(sets)).std(axis=0)
+    return [rng.normal(np.repeat(X, 3, axis=0), scale) for X in sets]
 
 
 def _fit_ours(task: Any, setting: Setting, seed: int) -> tuple[Any, Any]:

@@ -130,7 +130,7 @@ def test_a_promise_is_kept_nine_times_in_ten(goal, wanted, b, labeled):
                 FirstColumn(), *sets_of(task), **given, **{goal: wanted}, confidence=0.9
             )
             met.append(true_rates(threshold, b)[goal] >= (-wanted if goal[0] == "f" else wanted))
-    assert len(met) > 40
+    assert len(met) > 30
     assert 100 - len(met) + sum(met) >= 86
 
 

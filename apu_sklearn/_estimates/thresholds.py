@@ -12,7 +12,7 @@ from .rates import rate, rate_deviation, share_below, shares_above
 # The first of many thresholds to pass a test passes it by luck more often than one threshold
 # would. So an estimate is lowered by up to this many standard errors, which simulations show to
 # undo that.
-_MANY_LOOKS = {"recall": 0.6, "precision": 0.4, "false_positive_rate": 0.2}
+_MANY_LOOKS = {"recall": 0.6, "precision": 0.6, "false_positive_rate": 0.2}
 # From this standard error on, the curve's noise outweighs its slope and all of that is needed.
 _NOISY = 0.08
 
