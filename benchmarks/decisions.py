@@ -72,15 +72,20 @@ def labels(args: Namespace) -> None:
             errors = [row.get(f"{method}, {n}", np.nan) for n in (0, *COUNTS)]
             ax.plot(list(map(str, (0, *COUNTS))), errors, style, label=label)
             for x, value in enumerate(errors):
-                ax.annotate(f"{value:.1f}", (x, value), (4, 4), textcoords="offset points")
+                ax.annotate(
+                    f"{value:.1f}",
+                    (x, value),
+                    (2, -13 if method == "Auto" else 5),
+                    textcoords="offset points",
+                )
         ax.set(
             title=f"{title.strip('*')}",
             xlabel="labeled rows of U_te",
             ylabel="error, %",
-            ylim=(0, 1.15 * means.max(axis=None)),
+            ylim=(0, 1.3 * means.max(axis=None)),
             xlim=(-0.2, 3.4),
         )
-    ax.legend()
+    figure.axes[0].legend(loc="upper right", fontsize="small")
     figure.savefig("labels.png")
 
 
