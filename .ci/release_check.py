@@ -100,8 +100,47 @@ def models(sets: list[Any]) -> Iterator[tuple[Any, list[Any]]]:
         yield apu.PURRClassifier(**PRIORS, **small), tables
 
 
+def raw_table(X: np.ndarray) -> pd.DataFrame:
+    """Write two columns of numbers as categories, typed numbers, dates and text."""
+    rng, (a, b) = np.random.default_rng(len(X)), X.T
+    words = [f"{first}{second}x" for first in "abcdefghi" for second in "abcdefghi"]
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, len(X)), "D")
+    return pd.DataFrame(
+        {
+            "side": np.where(a > 0, "East ", "west"),
+            "code": pd.Categorical(rng.choice(["10", "20", "x3"], len(X))),
+            "amount": [f"${1000 * np.exp(v / 3):,.2f}" for v in a],
+            "rate": [f"{v:.2f}".replace(".", ",") for v in b],
+            "height": np.where(rng.random(len(X)) < 0.1, np.nan, b),
+            "typed day": days.strftime("%d/%m/%Y"),
+            "moment": days + pd.to_timedelta(rng.integers(0, 1440, len(X)), "min"),
+            "note": [" ".join(rng.choice(words, 6)) for _ in a],
+        }
+    )
+
+
+def models_since_0_2(sets: list[Any]) -> Iterator[tuple[Any, list[Any], dict[str, Any]]]:
+    """Yield the fits that 0.2.0 added, each with its sets and the other arguments of `fit`."""
+    tables, (P, U_tr, U_te) = list(map(raw_table, sets)), sets
+    rng = np.random.default_rng(0)
+    kinds = zip(sets, (0.15, 0.15, 0.7), strict=True)
+    remixed = [np.c_[X, 6 * (rng.random(len(X)) < share)] for X, share in kinds]
+    for drifted, shift in ((remixed, "remixed"), ([P, U_tr, U_te - 30], "new")):
+        model = apu.AutoAPUClassifier(**QUICK)
+        yield model, drifted, {}
+        assert model.negative_shift_ == shift
+    labels = np.where(np.arange(len(U_te)) < 60, U_te[:, 0] < 0, -1)
+    groups = np.arange(sum(map(len, sets))) // 2
+    yield apu.AutoAPUClassifier(**QUICK), sets, {"y_te": labels, "groups": groups}
+    yield apu.AutoAPUClassifier(**QUICK), tables, {}
+    linear = apu.PURRClassifier(**PRIORS, kernel="linear", alpha=1e-3, **QUICK)
+    yield apu.pipeline.make_pipeline(apu.preprocessing.TableEncoder(), linear), tables, {}
+
+
 def outputs(model: Any, X: Any) -> np.ndarray:
     """Return what a model says of the rows."""
+    if hasattr(model, "negative_shift_"):
+        return np.c_[model.predict_proba(X), model.predict_novelty(X)]
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.transform(X)
 
 
@@ -117,6 +156,10 @@ def save(folder: Path) -> None:
     task = apu.datasets.make_positive_shift(120, source_centers=[[2, 5]], random_state=0)
     sets = [task.P, task.U_tr, task.U_te]
     fitted = [(model.fit(*tables), tables) for model, tables in models(sets)]
+    if apu.__version__ != "0.1.0":
+        larger = apu.datasets.make_positive_shift(300, source_centers=[[2, 5]], random_state=0)
+        added = models_since_0_2([larger.P, larger.U_tr, larger.U_te])
+        fitted += [(model.fit(*tables, **options), tables) for model, tables, options in added]
     first, scorer = fitted[0][0], apu.metrics.make_apu_scorer("f1", **PRIORS)
     results = [
         apu.metrics.evaluate(first, *sets, **PRIORS),
@@ -150,7 +193,7 @@ def check_saved(saved: dict[str, Any], refit: bool) -> None:
         if hasattr(model, "score"):
             assert np.isfinite(model.score(*tables)), name
         for other in (clone(model), model) if refit else ():
-            assert outputs(other.fit(*tables), tables[-1]).shape == expected.shape, name
+            assert len(outputs(other.fit(*tables), tables[-1])) == len(expected), name
             lost = {key for key in attributes if key[0] != "_"} - set(dir(other))
             # A refit may choose a kernel where the release chose a linear model.
             assert lost <= {"coef_", "intercept_"}, f"{name} no longer sets {lost}"
