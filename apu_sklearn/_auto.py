@@ -7,33 +7,35 @@ import numpy as np
 from sklearn.utils import Tags
 
 from ._base.classifier import SetsClassifier
+from ._base.settling import Settled
+from ._checks.alarms import of_survey, sound
+from ._ensemble.learners import learn
+from ._ensemble.lesson import prepare_lesson
+from ._ensemble.link import link
+from ._ensemble.member import Ensemble
+from ._ensemble.novelty import fit_novelty
+from ._ensemble.recipe import choose_recipe
+from ._ensemble.weights import weigh
 from ._estimates.calibration import calibrate
-from ._learning.alarms import of_survey, sound
-from ._learning.blend import Blender
-from ._learning.encoding import encode
-from ._learning.learner import Member
-from ._learning.settling import Settled
-from ._learning.survey import Survey
-from ._models.fitted import Blend
 from ._sets.arguments import FitInput
 from ._sets.numeric import check_matrix
 from ._sets.sets import Sets
+from ._survey.encoding import encode
+from ._survey.survey import Survey, take_survey
 from ._utils.docstrings import document
 from ._utils.typing import Array, Table
 
-_HANDLING = {
-    "none": "",
-    "remixed": "The model has rebalanced them, but may still flag rare kinds that grew.",
-    "new": "The model falls back on the source alone, and will miss positives that are unlike P.",
-}
+# Members are weighed and calibrated on at most this many rows of each set.
+_JUDGING_ROWS = 100_000
 
 
-def _table(members: list[Member], weights: Array, sample: Sets) -> dict[str, Array]:
+def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
+    members = blend.members
     held_outs = [member.held_out.on(sample) for member in members]
     errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
     return {
-        "method": np.array([member.method for member in members]),
-        "weight": weights,
+        "method": np.array([member.name for member in members]),
+        "weight": blend.weights / (np.abs(blend.weights).sum() or 1),
         "held_out_risk": np.array([h.ranking_risk() for h in held_outs]),
         "estimated_error": np.clip(errors, 0, 1),
         "best_model": np.array([member.description for member in members]),
@@ -125,27 +127,33 @@ class AutoAPUClassifier(SetsClassifier):
         )
 
     def _fit(self, inputs: FitInput, sets: Sets) -> None:
-        may_shift = self.negative_shift is not None and not self._from_labels_
-        survey = Survey(
+        may_shift = self.negative_shift is not None
+        survey = take_survey(
             sets, *self._stated_priors(), cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift
         )
-        if self._from_labels_:
-            survey.prior_te = survey.prior_tr
-        self.negative_shift_ = survey.negative_shift
-        warning = sound(of_survey(survey, inputs, _HANDLING[survey.negative_shift]))
-        self._record_priors(Settled(survey.prior_tr, survey.prior_te, True, warning), sets)
+        recipe = choose_recipe(survey)
+        warning = sound(of_survey(survey, inputs, recipe.handling))
+        self._record_priors(Settled(survey.source.prior, survey.target.prior, True, warning), sets)
+        members = learn(prepare_lesson(survey, recipe, sets), recipe)
+        judged = sets.sample(_JUDGING_ROWS)
+        blend = link(weigh(members, recipe, judged), recipe, judged)
+        self._keep(survey, blend)
+        self._check_fit(inputs, sets, blend.held_out)
 
-        blender = Blender(survey, sets, self.cv)
-        blend, offset, members, weights = blender.blend()
-        self._score_ = replace(blend.model(offset), features=survey.features)
-        self._novelty_ = Blend((blender.novelty(),), np.ones(1), features=survey.features)
-        self.cv_results_ = _table(members, weights, survey.sets)
+    def _keep(self, survey: Survey, blend: Ensemble) -> None:
+        """Store plain functions and arrays, and nothing that holds the sets."""
+        assert survey.groundwork is not None
+        self.negative_shift_ = survey.shift
+        self._score_ = replace(blend.model(), features=survey.groundwork.features)
+        self._novelty_ = fit_novelty(survey.groundwork)
+        # The held-out log-odds of U_te's rows of non-zero weight.
+        self._scores_te_ = blend.held_out.values.U_te.astype(np.float32)
+        self.cv_results_ = _table(blend, survey.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(
                     f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
                 )
-        self._check_fit(inputs, sets, blend.held_out.rescaled(1, offset))
 
     def predict_novelty(self, X: Table) -> Array:
         """Return how unlike the source each row is, to tell new kinds of positive from known ones.

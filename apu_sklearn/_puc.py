@@ -10,12 +10,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from ._base.risk_classifier import LinearScoreClassifier
+from ._base.settling import settle_priors
+from ._checks.alarms import of_source, sound
 from ._estimates.held_out import HeldOut, Priors
 from ._estimates.rates import Estimate
-from ._learning.alarms import of_source, sound
 from ._learning.labels import correct
 from ._learning.rulsif import fit_relative_ratios
-from ._learning.settling import settle_priors
 from ._models.design import Design, HeldDesign
 from ._models.feature_grid import FeatureCandidate, FeatureGrid
 from ._models.fitted import LinearScore

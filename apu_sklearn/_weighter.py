@@ -10,9 +10,9 @@ from sklearn.utils import ClassifierTags, Tags, get_tags
 
 from ._base.constraints import check_params
 from ._base.estimator import SetsEstimator
+from ._base.settling import settle_priors
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import NegativeWeights
-from ._learning.settling import settle_priors
 from ._learning.step_one import NoStepOne, OwnStepOne, StepOne, WrappedStepOne
 from ._learning.tuning import FEW_ALPHAS
 from ._pu import PUClassifier

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from ._checks.alarms import of_sizes, of_survey, sound
 from ._estimates.rates import Estimate
-from ._learning.alarms import of_sizes, of_survey, sound
-from ._learning.drift import TOP
-from ._learning.encoding import encode
-from ._learning.moved_columns import moved_columns
-from ._learning.survey import Survey
 from ._sets.arguments import read_fit_input
 from ._sets.named import Named
 from ._sets.sets import Pair, Sample
+from ._survey.columns import moved_columns
+from ._survey.drift import TOP, Curve
+from ._survey.encoding import encode
+from ._survey.survey import Survey, take_survey
 from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
 from ._utils.typing import Table
@@ -87,14 +87,17 @@ class Diagnosis:
 
 def _positives_shifted(survey: Survey) -> bool:
     """Test U_te against what it would be with the source's positives."""
-    sets, folds, (a, b) = survey.sets, survey.folds, survey.priors
-    scores = survey.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(expit)
+    assert survey.groundwork is not None
+    sets, folds, (a, b) = survey.sets, survey.groundwork.folds, survey.priors
+    scores = survey.groundwork.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(
+        expit
+    )
     # b·P + (1−b)·(U_tr − a·P)/(1−a) − U_te has no mass anywhere if nothing has shifted.
     factors = Named(P=b - a * (1 - b) / (1 - a), U_tr=(1 - b) / (1 - a), U_te=-1.0)
     terms = scores.map(np.multiply, factors)
     gap, variance = sum(sets.map(Sample.mean, terms)), sum(sets.map(Sample.variance, terms))
     # Scores that follow P absorb a difference in the priors, and so does their error.
-    doubt = sum(e.high - e.low for e in (survey.prior_tr, survey.prior_te)) / 2
+    doubt = sum(e.high - e.low for e in (survey.source.prior, survey.target.prior)) / 2
     return bool(
         -gap
         > _EVIDENCE * np.sqrt(variance)
@@ -103,10 +106,10 @@ def _positives_shifted(survey: Survey) -> bool:
     )
 
 
-def _negatives(survey: Survey) -> Pair:
+def _negatives(survey: Survey, curve: Curve) -> Pair:
     """Return the rows of U_tr and of U_te that are most surely negative."""
-    curve, sets = survey.curve, survey.sets
-    cut = np.inf if survey.negative_shift == "new" else curve.threshold(TOP)
+    sets = survey.sets
+    cut = np.inf if survey.shift == "new" else curve.threshold(TOP)
     source = np.flatnonzero((curve.negative_scores <= cut) & (curve.negatives.weights > 0))
     target = np.flatnonzero(curve.target_scores <= cut)
     return Pair.of(
@@ -167,33 +170,28 @@ def check_assumptions(
     _, inputs = encode(read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te))
     sets = inputs.sets(draw_seed(random_state), 3)
     sound(of_sizes(sets))
-    survey = Survey(sets, prior_tr, prior_te)
+    survey = take_survey(sets, prior_tr, prior_te)
     advice = "AutoAPUClassifier corrects for that as far as the data allows."
     findings = list(of_survey(survey, inputs, advice))
     kinds = {finding.kind for finding in findings}
     # With an impossible prior_tr, the source's negatives are not known.
     is_known = kinds.isdisjoint({"prior_tr", "swapped"})
-    shift = survey.negative_shift if is_known else "none"
+    shift = survey.shift if is_known else "none"
     is_shifted = shift != "none" or (is_known and "prior_te" in kinds)
-    moved = moved_columns(_negatives(survey), inputs.column_names)
+    curve = survey.curve
+    assert curve is not None
+    moved = moved_columns(_negatives(survey, curve), inputs.column_names)
     u = np.linspace(0.1, 0.98, 45)
     return Diagnosis(
         prior_tr_feasible="prior_tr" not in kinds,
         negatives_shifted=is_shifted,
         positives_shifted=_positives_shifted(survey),
         swapped="swapped" in kinds,
-        max_prior_tr=survey.source_share,
-        min_prior_te=survey.target_share,
+        max_prior_tr=survey.source.bound,
+        min_prior_te=survey.target.bound,
         negative_shift=shift,
         columns=list(moved),
         column_gaps=tuple(moved.values()),
-        curve=tuple(
-            zip(
-                u.tolist(),
-                survey.curve(u).tolist(),
-                survey.curve.deviation(u).tolist(),
-                strict=True,
-            )
-        ),
+        curve=tuple(zip(u.tolist(), curve(u).tolist(), curve.deviation(u).tolist(), strict=True)),
         cause=findings[0].message if findings else "",
     )

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._base.classifier import SetsClassifier
 from ._base.estimator import SetsEstimator
+from ._base.settling import settle_priors
 from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
@@ -23,8 +24,6 @@ from ._estimates.predictions import (
     warn_of_two_labels,
 )
 from ._estimates.scorer import METRICS, Scorer
-from ._learning.encoding import encode
-from ._learning.settling import settle_priors
 from ._sets.arguments import read_fit_input
 from ._sets.folds import Folds
 from ._sets.groups import check_groups, find_groups
@@ -32,6 +31,7 @@ from ._sets.named import Named
 from ._sets.numeric import is_plain
 from ._sets.sets import Sample, Sets
 from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
+from ._survey.encoding import encode
 from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.typing import Array, Table

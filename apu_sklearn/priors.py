@@ -4,11 +4,11 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
+from ._checks.alarms import of_sizes, of_survey, sound
 from ._estimates.rates import Estimate
-from ._learning.alarms import of_sizes, of_survey, sound
-from ._learning.encoding import encode
-from ._learning.survey import Survey
 from ._sets.arguments import read_fit_input
+from ._survey.encoding import encode
+from ._survey.survey import take_survey
 from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
 from ._utils.typing import Table
@@ -86,11 +86,11 @@ def estimate_priors(
     check_prior("prior_te", prior_te, auto=True)
     _, inputs = encode(read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te))
     sets = inputs.sets(draw_seed(random_state), 3)
-    survey = Survey(sets, prior_tr, prior_te)
+    survey = take_survey(sets, prior_tr, prior_te)
     sound(
         itertools.chain(
             of_sizes(sets),
             of_survey(survey, inputs, "The interval of prior_te shows what that leaves open."),
         )
     )
-    return PriorEstimates(survey.prior_tr, survey.prior_te, survey.negative_shift)
+    return PriorEstimates(survey.source.prior, survey.target.prior, survey.shift)

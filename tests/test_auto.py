@@ -53,7 +53,7 @@ def test_plain_lists_of_strings():
 
 
 def test_rows_beyond_the_survey_are_learnt_from(monkeypatch):
-    monkeypatch.setattr("apu_sklearn._learning.survey.SURVEY_ROWS", 200)
+    monkeypatch.setattr("apu_sklearn._survey.survey.SURVEY_ROWS", 200)
     task = shift_task(3000)
     model = AutoAPUClassifier(**PRIORS, random_state=0).fit(*sets_of(task))
     assert error(model, task) < 0.035

@@ -14,6 +14,8 @@ LAYERS = [
     "_solver",
     "_estimates",
     "_learning",
+    "_survey",
+    "_checks _ensemble",
     "_base",
     "_apu _auto _plug_in _pu _puc _weighter priors metrics _rates _scorer",
     "pipeline model_selection diagnostics plotting",
@@ -29,6 +31,10 @@ def test_imports_point_only_down():
             if isinstance(node, ast.ImportFrom) and node.level and node.module:
                 target = resolve_name("." * node.level + node.module, ".".join(parts[:-1]))
                 assert LEVEL[target.split(".")[1]] <= LEVEL[parts[1]], f"{path} imports {target}"
+
+
+def test_no_subfolder_has_over_twelve_files():
+    assert max(len(list(init.parent.glob("*.py"))) for init in ROOT.glob("*/__init__.py")) <= 12
 
 
 def test_few_private_files_lie_at_the_top():

@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks.alarms import Finding, of_fit, of_negatives, of_signal, sound
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import (
     describes_sets,
@@ -18,14 +19,13 @@ from .._estimates.predictions import (
     warn_of_two_labels,
 )
 from .._estimates.rates import flagged_shares, rate, warn_if_impossible
-from .._learning.alarms import Finding, of_fit, of_negatives, of_signal, sound
-from .._learning.settling import Settled, settle_priors
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
 from .._utils.checks import is_auto
 from .._utils.typing import Array, Table
 from .._utils.warnings import warn
 from .estimator import SetsEstimator
+from .settling import Settled, settle_priors
 
 _PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
 

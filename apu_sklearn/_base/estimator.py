@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from .._learning.alarms import of_labels, of_sizes, sound
+from .._checks.alarms import of_labels, of_sizes, sound
 from .._learning.wrapped import naming_bad_input
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import FitInput, read_fit_input

@@ -10,13 +10,13 @@ from sklearn.pipeline import Pipeline
 
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import check_weights
-from .._sets.blocks import normalised
 from .._sets.groups import check_groups, find_groups
 from .._sets.labels import merge_labels
 from .._sets.numeric import is_plain
 from .._sets.sets import Sample
 from .._sets.stacking import holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
 from .._sets.tables import as_tables
+from .._utils.blocks import normalised
 from .._utils.checks import check_prior
 from .._utils.typing import Array, Table
 from .._utils.warnings import warn

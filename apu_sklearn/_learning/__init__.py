@@ -1,1 +1,1 @@
-"""From sets and folds to fitted models with held-out scores."""
+"""From sets and folds to one fitted model with held-out scores."""

@@ -8,17 +8,13 @@ from scipy import optimize
 from scipy.special import expit, log_expit, softmax
 
 from .._estimates.held_out import HeldOut
-from .._estimates.rates import Z95, Estimate
 from .._models.fitted import DecisionFunction
 from .._sets.sets import Sample
 from .._sets.tables import take
 from .._utils.typing import Array
 from .._utils.warnings import warn
 from ..exceptions import AssumptionWarning
-from .best_bin import usable
 
-# Standard errors by which labels must differ from an estimate to overrule it.
-_CONTRADICTION = 2.8
 # How far the label-free log-odds may be off, from hardly to wholly, and how often each is so. The
 # labels update these chances, so a few leave a sound model alone and many overrule a wrong one.
 _DOUBTS = np.array([0.1, 0.3, 1.0, 3.0])
@@ -27,7 +23,7 @@ _CHANCES = {False: np.array([0.6, 0.3, 0.08, 0.02]), True: np.array([0.15, 0.35,
 _SURPRISE = 1000
 
 
-def _logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> tuple[Array, float]:
+def fit_logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> tuple[Array, float]:
     """Fit c in ``expit(base + X @ c)`` under a normal prior. Return it and the log evidence."""
     Z, signs = X * spreads, 2 * y - 1
 
@@ -39,47 +35,6 @@ def _logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> tupl
     p = expit(base + Z @ found.x)
     curvature = np.eye(len(spreads)) + (Z.T * (w * p * (1 - p))) @ Z
     return found.x * spreads, float(-found.fun - np.linalg.slogdet(curvature)[1] / 2)
-
-
-def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
-    """Estimate the share of positives from labels on random rows.
-
-    A model of the labels on `scores` is averaged over all the rows, so only what it cannot predict
-    adds noise. That holds whether or not the scores mean what they should.
-    """
-    X = np.column_stack([np.ones(len(sample)), *((g - g.mean()) / (g.std() or 1) for g in scores)])
-    y, w, known = sample.classes, sample.label_counts, X[sample.labeled]
-    c, _ = _logistic(known, y, w, np.zeros(len(y)), np.r_[10.0, np.full(len(scores), 2.0)])
-    h, misses, n = expit(X @ c), y - expit(known @ c), w.sum()
-    # As in Agresti and Coull's interval, so that a few labels that agree are not taken as certain.
-    variance = (w @ misses**2 + 1) / (n * max(n - len(scores), 1)) + sample.variance(h)
-    return Estimate.of_share(sample.mean(h) + float(w @ misses / n), float(np.sqrt(variance)))
-
-
-def _deviation(estimate: Estimate) -> float:
-    return max(estimate.high - estimate.value, estimate.value - estimate.low) / Z95
-
-
-def with_labeled_share(
-    prior: Estimate, name: str, sample: Sample, scores: Sequence[Array] = ()
-) -> Estimate:
-    """Weigh a stated or estimated prior against the labels' share, by their variances."""
-    if not len(sample.labeled):
-        return prior
-    found = labeled_share(sample, scores)
-    own, theirs = _deviation(prior) ** 2, _deviation(found) ** 2
-    if abs(found.value - prior.value) > _CONTRADICTION * np.sqrt(own + theirs):
-        warn(
-            f"The labels put {name} at {found.value:.2f}, against {prior.value:.2f} without them, "
-            "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
-            "random rows.",
-            AssumptionWarning,
-        )
-        return usable(found)
-    if not own:
-        return prior
-    value = (prior.value * theirs + found.value * own) / (own + theirs)
-    return usable(Estimate.of_share(value, np.sqrt(own * theirs / (own + theirs))))
 
 
 class Correction(NamedTuple):
@@ -108,7 +63,7 @@ def correct(
     # A slope acts on log-odds of several units, so it gets less room.
     room = np.r_[0.5, 2.0, np.ones(len(others))]
     fits = [
-        _logistic(X, y, w, log_odds, room * np.hypot(doubt, np.sqrt(noise))) for doubt in _DOUBTS
+        fit_logistic(X, y, w, log_odds, room * np.hypot(doubt, np.sqrt(noise))) for doubt in _DOUBTS
     ]
     evidence = np.array([found for _, found in fits])
     slope, offset, *weights = softmax(evidence + np.log(_CHANCES[has_drifted])) @ [

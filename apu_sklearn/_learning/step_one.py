@@ -175,6 +175,7 @@ class ContrastStepOne(StepOne):
         super().__init__(source, prior, cv)
         self.contrast, self.scores = contrast, contrast.scores.U_tr
         self._finish("top_k", is_ratio=True, slope=1.0)
+        self.negatives = source.U_tr.reweighted(self.weights)
 
     def _refit(self, folds: Folds) -> Array:
         return self.contrast.refit(folds)

@@ -9,9 +9,9 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from .._models.feature_grid import Embeddings
 from .._models.fitted import Embedding
 from .._models.scaling import fit_topics
-from .._sets.blocks import dense, normalised
 from .._sets.folds import Folds
 from .._sets.named import Named
+from .._utils.blocks import dense, normalised
 from .._utils.typing import Array
 from .wrapped import fit_ratio, log_loss
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.preprocessing import normalize
 
-from .._sets.blocks import HUGE, dense, float_dtype, read, row_blocks
+from .._utils.blocks import HUGE, dense, float_dtype, read, row_blocks
 from .._utils.typing import Array, Matrix, Table
 from .kernels import kernel_matrix
 

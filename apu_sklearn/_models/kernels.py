@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise
 
-from .._sets.blocks import HUGE, dense
+from .._utils.blocks import HUGE, dense
 from .._utils.typing import Array, Matrix
 
 KERNEL_NAMES = tuple(sorted(pairwise.kernel_metrics()))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._sets.blocks import join
 from .._sets.folds import TUNING_ROWS
 from .._sets.sets import Samples
+from .._utils.blocks import join
 from .._utils.checks import is_auto
 from .._utils.typing import Matrix
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from .._sets.blocks import HUGE, dense
 from .._sets.sets import Samples, Sets
+from .._utils.blocks import HUGE, dense
 from .._utils.typing import Array, Matrix
 from .fitted import Embedding, FeatureMap
 

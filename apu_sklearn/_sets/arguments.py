@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._utils.blocks import RowView, as_csr, normalised
 from .._utils.typing import Array, Table
-from .blocks import RowView, as_csr, normalised
 from .groups import check_groups, find_groups
 from .labels import merge_labels
 from .named import Named

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._utils.blocks import normalised
 from .._utils.typing import Array, Table
-from .blocks import normalised
 from .groups import scramble
 from .named import Named
 from .sets import Pair, Sample, Samples

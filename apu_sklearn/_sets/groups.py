@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .._utils.blocks import float_dtype, row_blocks
 from .._utils.typing import Array, Matrix, Table
-from .blocks import float_dtype, row_blocks
 from .named import Named
 from .stacking import stacked_rows
 from .tables import is_frame, is_gap, n_rows, tidy

@@ -10,8 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .._utils.blocks import as_csr
 from .._utils.typing import Table
-from .blocks import as_csr
 from .named import Named
 from .tables import check_alike, column_names, is_frame
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .._utils.blocks import RowView, row_blocks
 from .._utils.typing import Array, Matrix, Table
-from .blocks import RowView, row_blocks
 from .tables import as_table, column_names, is_frame, refuse_ragged
 
 _ENCODE = (

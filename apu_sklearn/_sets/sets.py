@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._utils.blocks import float_dtype, join, normalised, read
 from .._utils.typing import Array, Matrix, Table
-from .blocks import float_dtype, join, normalised, read
 from .labels import UNKNOWN
 from .named import Named
 from .tables import n_rows, take

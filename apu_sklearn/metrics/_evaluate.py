@@ -11,9 +11,9 @@ from .._estimates.evaluation import label_free_metrics, labeled_metrics, spannin
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
 from .._estimates.rates import Estimate, warn_if_impossible
-from .._learning.best_bin import usable
-from .._learning.labels import labeled_share, with_labeled_share
 from .._sets.named import Named
+from .._survey.priors import labeled_share, with_labeled_share
+from .._survey.shares import usable
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
 from .._utils.typing import Array, Table

@@ -16,11 +16,11 @@ from sklearn.preprocessing import Normalizer, OneHotEncoder
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._sets.blocks import dense
 from .._sets.columns import check_columns, input_names, record_columns
 from .._sets.numeric import as_matrix, is_finite, is_plain
 from .._sets.stacking import holds_set_names, set_names
 from .._sets.tables import as_table, is_frame, n_rows
+from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
 from .._utils.typing import Array, Matrix, Table
 from .._utils.warnings import warn

@@ -2,9 +2,9 @@ import numpy as np
 from helpers import sets_of
 from numpy.testing import assert_allclose
 
+from apu_sklearn._ensemble.member import Ensemble, Member
+from apu_sklearn._ensemble.weights import stacking_weights
 from apu_sklearn._estimates.held_out import HeldOut, Priors
-from apu_sklearn._learning.blending import mix, stacking_weights
-from apu_sklearn._learning.learner import Member
 from apu_sklearn._models import FeatureMap, LinearScore
 from apu_sklearn._sets.named import Named
 from apu_sklearn._sets.sets import Sample
@@ -20,10 +20,10 @@ def test_stacking_drops_a_useless_member_and_merging_keeps_the_scores():
         held_out = HeldOut(
             scores, scores.map(lambda g: Sample(g, np.full(2000, 1 / 2000))), Priors(0.5, 0.5)
         )
-        return Member([(1.0, model)], held_out).standardised()
+        return Member(str(coef), [(1.0, model)], held_out).standardised()
 
     members = [member([-1.0, 0]), member([0, 1.0])]
-    assert stacking_weights([m.held_out for m in members])[0] > 0.85
-    blend = mix(members, np.array([0.3, 0.7]))
-    assert len(blend.model(0).parts) == 1
-    assert_allclose(blend.model(2.0)(task.U_te), blend.held_out.values.U_te + 2)
+    assert stacking_weights(members)[0] > 0.85
+    blend = Ensemble(members, np.array([0.3, 0.7]))
+    assert len(blend.model().parts) == 1
+    assert_allclose(blend.rescaled(1, 2).model()(task.U_te), blend.held_out.values.U_te + 2)

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score
 
 from apu_sklearn import AutoAPUClassifier
-from apu_sklearn._learning.drift import Curve
 from apu_sklearn._sets.sets import Sample
+from apu_sklearn._survey.drift import Curve
 from apu_sklearn.diagnostics import check_assumptions
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.plotting import NegativeShiftDisplay

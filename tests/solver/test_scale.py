@@ -25,7 +25,7 @@ from sklearn.base import clone
 import apu_sklearn as apu
 from apu_sklearn._models import FeatureMap
 from apu_sklearn._sets.arguments import read_fit_input
-from apu_sklearn._sets.blocks import RowView
+from apu_sklearn._utils.blocks import RowView
 from apu_sklearn.model_selection import GridSearchCV
 
 # More rows than the tuning sample takes.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._estimates.rates import share_below
-from .._sets.blocks import dense
 from .._sets.sets import Pair
+from .._utils.blocks import dense
 from .._utils.typing import Array
 
 # Enough to rank columns, which on text are tens of thousands.

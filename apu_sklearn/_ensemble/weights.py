@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from .._estimates.held_out import HeldOut
+from .._learning.tuning import near_best
+from .._sets.sets import Samples
 from .._utils.typing import Array
-from .learner import Member
-from .tuning import near_best
+from .member import Ensemble, Member
+from .recipe import Recipe
 
 # The pull of the methods' weights towards equality, as a multiple of the held-out noise.
 _EVEN_PULL = 3.0
@@ -18,6 +19,9 @@ _EVEN_PULL = 3.0
 _CAUTION = 2.0
 # A smaller weight is not worth the time that the model takes to predict.
 _LEAST_WEIGHT = 0.01
+# The weights of the members that learn nothing from U_te, where it misleads. The first is sure of
+# known positives, and would crowd out new ones with more.
+_LEANING = {"SourceOnly": 0.1, "Isolation": 0.9}
 
 
 def _pruned(weights: Array) -> Array:
@@ -25,40 +29,22 @@ def _pruned(weights: Array) -> Array:
     return weights / weights.sum()
 
 
-def _weighted_sum(held_outs: Sequence[HeldOut], weights: Array) -> HeldOut:
-    first, *others = (held_out.values for held_out in held_outs)
-    return held_outs[0].with_values(first.map(lambda *values: weights @ np.array(values), *others))
-
-
-def weighted_sum(members: Sequence[Member], weights: Array) -> Member:
-    """Return the weighted sum of the members."""
-    terms = [
-        (w * v, model) for m, w in zip(members, weights, strict=True) if w for v, model in m.terms
-    ]
-    return Member(terms, _weighted_sum([m.held_out for m in members], weights))
-
-
-def mix(members: Sequence[Member], weights: Array) -> Member:
-    """Return the weighted sum of the members, standardised."""
-    return weighted_sum(members, weights).standardised()
-
-
 def average_near_best(scored: Sequence[tuple[float, Member]]) -> Member:
     """Average the candidates that their held-out risks cannot tell from the best."""
     risks, candidates = np.array([risk for risk, _ in scored]), [member for _, member in scored]
     best = candidates[int(np.argmin(risks))]
     weights = _pruned(near_best(risks, best.held_out.noise))
-    average = mix([candidate.standardised() for candidate in candidates], weights)
+    average = Ensemble([c.standardised() for c in candidates], weights).standardised()
     return replace(best, terms=average.terms, held_out=average.held_out)
 
 
-def stacking_weights(held_outs: Sequence[HeldOut]) -> Array:
+def stacking_weights(members: Sequence[Member]) -> Array:
     """Return the convex weights whose mixture has the least held-out risk, drawn towards equal."""
-    count = len(held_outs)
+    count = len(members)
 
     def objective(weights: Array) -> float:
-        risk = _weighted_sum(held_outs, weights).ranking_risk(_CAUTION)
-        return risk / held_outs[0].noise + _EVEN_PULL * float(weights @ weights)
+        risk = Ensemble(members, weights).held_out.ranking_risk(_CAUTION)
+        return risk / members[0].held_out.noise + _EVEN_PULL * float(weights @ weights)
 
     found = minimize(
         objective,
@@ -69,3 +55,16 @@ def stacking_weights(held_outs: Sequence[HeldOut]) -> Array:
         options={"ftol": 1e-4, "eps": 1e-5},
     )
     return _pruned(found.x)
+
+
+def weigh(members: Sequence[Member], recipe: Recipe, judged: Samples) -> Ensemble:
+    """Return the members' best mixture on the `judged` rows, with a variance of 1.
+
+    Members that only labels can judge get no weight yet.
+    """
+    unjudged = ("Labels", "Isolation", *(["SourceOnly"] if recipe.rebalances else []))
+    stacked = [m for m in members if not m.name.startswith(unjudged)]
+    found = stacking_weights([replace(m, held_out=m.held_out.on(judged)) for m in stacked])
+    weights = {name: recipe.lean * share for name, share in _LEANING.items()}
+    weights |= {m.name: (1 - recipe.lean) * w for m, w in zip(stacked, found, strict=True)}
+    return Ensemble(members, np.array([weights.get(m.name, 0.0) for m in members])).standardised()

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from .._checks.alarms import UNCORRECTED, of_survey, sound
 from .._estimates.held_out import Priors
 from .._estimates.rates import Estimate
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
+from .._survey.priors import with_labeled_share
+from .._survey.survey import take_survey
 from .._utils.checks import is_auto
-from .alarms import UNCORRECTED, of_survey, sound
-from .labels import with_labeled_share
-from .survey import Survey
 
 
 class Settled(NamedTuple):
@@ -40,7 +40,10 @@ def settle_priors(
         with suppress(ValueError):
             numeric = inputs.numeric().sets(sets.seed, len(sets.names))
             sets, wrapped = numeric, None
-    survey = Survey(sets, prior_tr, prior_te, wrapped=wrapped)
+    survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped)
     return Settled(
-        survey.prior_tr, survey.prior_te, True, sound(of_survey(survey, inputs, UNCORRECTED))
+        survey.source.prior,
+        survey.target.prior,
+        True,
+        sound(of_survey(survey, inputs, UNCORRECTED)),
     )

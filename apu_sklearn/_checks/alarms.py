@@ -13,13 +13,13 @@ from .._sets.named import Named
 from .._sets.numeric import is_plain
 from .._sets.sets import Pair, Sample, Sets
 from .._sets.tables import tidy
+from .._survey.columns import moved_columns
+from .._survey.drift import Curve
+from .._survey.shares import mixture_share, separation
+from .._survey.survey import Survey
 from .._utils.typing import Array
 from .._utils.warnings import warn
 from ..exceptions import AssumptionWarning
-from .best_bin import mixture_share, separation
-from .drift import Curve
-from .moved_columns import moved_columns
-from .survey import Survey
 
 # Standard errors by which the data must contradict a claim. The worst of many thresholds is
 # tested, so this is stricter than a single test would need.
@@ -275,8 +275,8 @@ def of_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
 def of_survey(survey: Survey, inputs: FitInput, handling: str) -> Iterator[Finding]:
     """Find what is wrong with the sets or the priors, causes before their effects."""
     sets, scores, a = survey.sets, survey.source.scores, None
-    if survey.stated_tr or len(sets.U_tr.labeled):
-        a = survey.prior_tr.value
+    if survey.source.is_stated or len(sets.U_tr.labeled):
+        a = survey.source.prior.value
     faults = list(of_source(scores, sets, a, inputs.classes is not None))
     yield from (fault for fault in faults if fault.kind == "swapped")
     if a is None and separation(scores.pick("P", "U_tr"), sets.pick("P", "U_tr")) < _SIGNAL - 0.5:
@@ -286,25 +286,25 @@ def of_survey(survey: Survey, inputs: FitInput, handling: str) -> Iterator[Findi
             "describe the positives, or more rows; or state the priors.",
         )
     yield from of_negatives(sets, survey.priors.a)
-    if survey.negative_shift != "none" and not (survey.stated_te or len(sets.U_te.labeled)):
+    if survey.shift != "none" and not (survey.target.is_stated or len(sets.U_te.labeled)):
         handling += (
             " The estimate of prior_te may be far too high: state it, or label some random "
             "rows (y_te)."
         )
-    if faults or survey.negative_shift != "none":
+    if faults or survey.shift != "none":
         yield from of_columns(sets, inputs.column_names, survey.priors.a, handling)
     yield from faults
-    yield from of_shift(survey.negative_shift, handling)
-    if a is None and survey.source_share.low <= 0:
+    yield from of_shift(survey.shift, handling)
+    if a is None and survey.source.bound.low <= 0:
         yield Finding(
             "no_positives",
             "U_tr seems to hold no positives like P, or too few to measure. State the prior: 0 if "
             "U_tr holds confirmed negatives.",
         )
-    elif a is not None and a < survey.found_tr.low - 2 * _SLACK:
+    elif a is not None and a < survey.source.found.low - 2 * _SLACK:
         yield Finding(
             "prior_tr_low",
-            f"The stated prior of U_tr, {a:.2f}, looks too low: about {survey.found_tr.value:.2f} "
+            f"The stated prior of U_tr, {a:.2f}, looks too low: about {survey.source.found.value:.2f} "
             'of U_tr is like P. Raise it, or leave it "auto".',
         )
     if sets.has_target and not len(sets.U_te.labeled):
@@ -312,9 +312,9 @@ def of_survey(survey: Survey, inputs: FitInput, handling: str) -> Iterator[Findi
 
 
 def _of_prior_te(survey: Survey) -> Iterator[Finding]:
-    found, (_, b) = survey.found_te, survey.priors
+    found, (_, b) = survey.target.found, survey.priors
     held_out = HeldOut(survey.target.scores, survey.sets, survey.priors)
-    if survey.stated_te is None:
+    if not survey.target.is_stated:
         if any(finding.kind == "noise" for finding in of_signal(held_out)):
             yield Finding(
                 "no_positives",

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from .._sets.arguments import FitInput
-from .._sets.blocks import as_csr
 from .._sets.joining import concatenate
 from .._sets.numeric import as_matrix, is_finite, is_plain
 from .._sets.tables import n_rows
+from .._utils.blocks import as_csr
 from ..preprocessing._columns import columns_of, filled_rows
 from ..preprocessing._encoder import TableEncoder
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 
-from .._utils.typing import Array, Matrix
+from .typing import Array, Matrix
 
 #: Beyond any real value in common units, yet sums of its square still fit in float32.
 HUGE = 1e15

@@ -1,0 +1,1 @@
+"""The blend: its recipe, its members, their weights and the link to probabilities."""

@@ -1,0 +1,58 @@
+"""What labels on random rows say of a prior."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from .._estimates.rates import Z95, Estimate
+from .._learning.labels import fit_logistic
+from .._sets.sets import Sample
+from .._utils.typing import Array
+from .._utils.warnings import warn
+from ..exceptions import AssumptionWarning
+from .shares import usable
+
+# Standard errors by which labels must differ from an estimate to overrule it.
+_CONTRADICTION = 2.8
+
+
+def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
+    """Estimate the share of positives from labels on random rows.
+
+    A model of the labels on `scores` is averaged over all the rows, so only what it cannot predict
+    adds noise. That holds whether or not the scores mean what they should.
+    """
+    X = np.column_stack([np.ones(len(sample)), *((g - g.mean()) / (g.std() or 1) for g in scores)])
+    y, w, known = sample.classes, sample.label_counts, X[sample.labeled]
+    c, _ = fit_logistic(known, y, w, np.zeros(len(y)), np.r_[10.0, np.full(len(scores), 2.0)])
+    h, misses, n = expit(X @ c), y - expit(known @ c), w.sum()
+    # As in Agresti and Coull's interval, so that a few labels that agree are not taken as certain.
+    variance = (w @ misses**2 + 1) / (n * max(n - len(scores), 1)) + sample.variance(h)
+    return Estimate.of_share(sample.mean(h) + float(w @ misses / n), float(np.sqrt(variance)))
+
+
+def _deviation(estimate: Estimate) -> float:
+    return max(estimate.high - estimate.value, estimate.value - estimate.low) / Z95
+
+
+def with_labeled_share(
+    prior: Estimate, name: str, sample: Sample, scores: Sequence[Array] = ()
+) -> Estimate:
+    """Weigh a stated or estimated prior against the labels' share, by their variances."""
+    if not len(sample.labeled):
+        return prior
+    found = labeled_share(sample, scores)
+    own, theirs = _deviation(prior) ** 2, _deviation(found) ** 2
+    if abs(found.value - prior.value) > _CONTRADICTION * np.sqrt(own + theirs):
+        warn(
+            f"The labels put {name} at {found.value:.2f}, against {prior.value:.2f} without them, "
+            "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
+            "random rows.",
+            AssumptionWarning,
+        )
+        return usable(found)
+    if not own:
+        return prior
+    value = (prior.value * theirs + found.value * own) / (own + theirs)
+    return usable(Estimate.of_share(value, np.sqrt(own * theirs / (own + theirs))))
