@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from ._base.classifier import SetsClassifier
 from ._base.settling import Settled
-from ._checks.alarms import of_survey, sound
+from ._checks.ladder import check_survey
 from ._ensemble.learners import learn
 from ._ensemble.lesson import prepare_lesson
 from ._ensemble.link import link
@@ -23,6 +23,7 @@ from ._sets.sets import Sets
 from ._survey.encoding import encode
 from ._survey.survey import Survey, take_survey
 from ._utils.docstrings import document
+from ._utils.findings import Finding
 from ._utils.typing import Array, Table
 
 # Members are weighed and calibrated on at most this many rows of each set.
@@ -71,6 +72,7 @@ class AutoAPUClassifier(SetsClassifier):
     negative_shift_ : {"none", "remixed", "new"}
         What became of the negatives. If their mix has changed, the source's are rebalanced. If
         they are new, the model learns from the source alone.
+    {findings}
     encoder_ : TableEncoder
         The fitted step from the tables to numbers.
     cv_results_ : dict of ndarray
@@ -115,7 +117,8 @@ class AutoAPUClassifier(SetsClassifier):
         self.verbose = verbose
 
     def _prepare(self, inputs: FitInput, seed: int) -> FitInput:
-        self.encoder_, inputs = encode(inputs)
+        self.encoder_, inputs, findings = encode(inputs)
+        self._note(findings)
         return inputs
 
     def _prepare_new(self, table: Table) -> Table:
@@ -132,11 +135,12 @@ class AutoAPUClassifier(SetsClassifier):
             sets, *self._stated_priors(), cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift
         )
         recipe = choose_recipe(survey)
-        warning = sound(of_survey(survey, inputs, recipe.handling))
-        self._record_priors(Settled(survey.source.prior, survey.target.prior, True, warning), sets)
+        findings = check_survey(survey, inputs, sets, recipe.handling)
+        self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
         members = learn(prepare_lesson(survey, recipe, sets), recipe)
         judged = sets.sample(_JUDGING_ROWS)
-        blend = link(weigh(members, recipe, judged), recipe, judged)
+        blend, objections = link(weigh(members, recipe, judged), recipe, judged)
+        self._note(objections)
         self._keep(survey, blend)
         self._check_fit(inputs, sets, blend.held_out)
 
@@ -154,6 +158,11 @@ class AutoAPUClassifier(SetsClassifier):
                 report(
                     f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
                 )
+
+    @property
+    def findings_(self) -> list[Finding]:
+        """All that the checks found, causes before their effects."""
+        return self._findings_
 
     def predict_novelty(self, X: Table) -> Array:
         """Return how unlike the source each row is, to tell new kinds of positive from known ones.

@@ -107,7 +107,10 @@ class PlugInClassifier(SetsClassifier):
             even = (1 - priors.b) / (1.5 - priors.b)
             slope, offset = calibrate(held_out.rescaled(1, -even))
             link = slope, offset - slope * even
-            slope, offset = link_with_labels(TargetShare(ratio), held_out, sets.U_te, *link)
+            slope, offset, findings = link_with_labels(
+                TargetShare(ratio), held_out, sets.U_te, *link
+            )
+            self._note(findings)
             self._score_ = Blend((TargetShare(ratio),), np.array([slope]), offset)
             held_out = held_out.rescaled(slope, offset)
         self._check_fit(inputs, sets, held_out)

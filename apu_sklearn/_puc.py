@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from ._base.risk_classifier import LinearScoreClassifier
 from ._base.settling import settle_priors
-from ._checks.alarms import of_source, sound
+from ._checks.source import check_source
 from ._estimates.held_out import HeldOut, Priors
 from ._estimates.rates import Estimate
 from ._learning.labels import correct
@@ -159,7 +159,7 @@ class PUcClassifier(LinearScoreClassifier):
                 "PUcClassifier learns only from U_tr's positives, so prior_tr cannot be 0. Use "
                 "PURRClassifier."
             )
-        a = self._record_priors(settle_priors(inputs, source, self.prior_tr, self.prior_tr), sets).a
+        a = self._record_priors(settle_priors(inputs, source, self.prior_tr, self.prior_tr)).a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
         *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
@@ -181,15 +181,14 @@ class PUcClassifier(LinearScoreClassifier):
                 model(take(sets.U_te.X, rows)), sets.U_te, HeldOut.blank(sets, Priors(a, a)).noise
             )
             model = model.rescaled(found.slope, found.offset)
+            self._note(found.findings)
         self._keep(model, best.space, best.alpha)
         self.eta_ = best.eta
         implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
         self._intervals_["prior_te"] = Estimate(*[self.prior_te_] * 3)
-        if not (self._warning_ or self._is_checked_):
-            self._warning_ = sound(
-                of_source(best.scores, tuning_sample.source, a, self._from_labels_)
-            )
+        if not self._is_checked_:
+            self._note(check_source(best.scores, tuning_sample.source, a, self._from_labels_))
         self._check_fit(inputs, sets, None)
 
     @staticmethod

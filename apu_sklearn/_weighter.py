@@ -107,7 +107,9 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         stated = self.prior_tr
         if is_auto(stated) and isinstance(self.estimator, PUClassifier):
             stated = self.estimator.prior
-        self.prior_tr_ = a = settle_priors(inputs, sets, stated, stated, self._wrapped()).priors.a
+        settled = settle_priors(inputs, sets, stated, stated, self._wrapped())
+        self._note(settled.findings)
+        self.prior_tr_ = a = settled.priors.a
         if not a:
             step = NoStepOne(sets)
         elif self._wrapped() is None:
@@ -226,4 +228,5 @@ def fit_weighter(
     seed = sets.seed if fitted.random_state is None else draw_seed(fitted.random_state)
     inputs = inputs.numeric() if fitted._wrapped() is None else inputs.as_given()
     record_columns(fitted, inputs.template)
+    fitted._findings_ = []
     return fitted, fitted._fit_step(inputs, inputs.sets(seed, 2), n_jobs).negative_weights

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ._checks.alarms import of_sizes, of_survey, sound
+from ._checks.ladder import check_survey
+from ._checks.sizes import check_sizes
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._sets.named import Named
@@ -19,6 +20,7 @@ from ._survey.encoding import encode
 from ._survey.survey import Survey, take_survey
 from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
+from ._utils.findings import warn_of
 from ._utils.typing import Table
 
 __all__ = ["check_assumptions"]
@@ -167,12 +169,14 @@ def check_assumptions(
     """
     check_prior("prior_tr", prior_tr, auto=True)
     check_prior("prior_te", prior_te, auto=True)
-    _, inputs = encode(read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te))
+    _, inputs, findings = encode(
+        read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
+    )
     sets = inputs.sets(draw_seed(random_state), 3)
-    sound(of_sizes(sets))
+    warn_of([*findings, *check_sizes(sets)])
     survey = take_survey(sets, prior_tr, prior_te)
     advice = "AutoAPUClassifier corrects for that as far as the data allows."
-    findings = list(of_survey(survey, inputs, advice))
+    findings = check_survey(survey, inputs, sets, advice)
     kinds = {finding.kind for finding in findings}
     # With an impossible prior_tr, the source's negatives are not known.
     is_known = kinds.isdisjoint({"prior_tr", "swapped"})

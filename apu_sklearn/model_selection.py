@@ -34,6 +34,7 @@ from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
 from ._survey.encoding import encode
 from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
+from ._utils.findings import Finding, warn_of
 from ._utils.typing import Array, Table
 from ._utils.warnings import once_each, warn
 from .exceptions import AssumptionWarning
@@ -58,8 +59,12 @@ def _base_priors(estimator: Any, X: Table, y: Any, by_row: dict[str, Any], seed:
         X, y, (), by_row.get("sample_weight"), groups=by_row.get("groups"), need_target=False
     )
     wrapped = last._wrapped() if isinstance(last, SetsEstimator) else None
-    inputs = encode(inputs)[1] if wrapped is None else inputs
-    return settle_priors(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped).priors
+    findings: list[Finding] = []
+    if wrapped is None:
+        _, inputs, findings = encode(inputs)
+    settled = settle_priors(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped)
+    warn_of([*findings, *settled.findings])
+    return settled.priors
 
 
 def _folds(X: Table, y: Any, rows: Named[Array], groups: Any, n_folds: int, seed: int) -> Any:
@@ -143,8 +148,8 @@ class _FixedPriorSearch(TakesSets):
         best = unwrap(getattr(draft, "best_estimator_", None))[1]
         if isinstance(best, SetsClassifier):
             best._priors_changed = False
-            if is_parallel and best._warning_:
-                warn(best._warning_, AssumptionWarning)
+            if is_parallel:
+                warn_of(best._findings_)
         vars(self).update(vars(draft), estimator=self.estimator, scoring=self.scoring, cv=self.cv)
         self.scoring_priors_ = None if priors is None else tuple(priors)
         return self

@@ -1,16 +1,17 @@
 """Estimating the share of positives in each unlabeled set."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
-from ._checks.alarms import of_sizes, of_survey, sound
+from ._checks.ladder import check_survey
+from ._checks.sizes import check_sizes
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._survey.encoding import encode
 from ._survey.survey import take_survey
 from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
+from ._utils.findings import warn_of
 from ._utils.typing import Table
 
 __all__ = ["estimate_priors"]
@@ -84,13 +85,11 @@ def estimate_priors(
     """
     check_prior("prior_tr", prior_tr, auto=True)
     check_prior("prior_te", prior_te, auto=True)
-    _, inputs = encode(read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te))
+    _, inputs, findings = encode(
+        read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
+    )
     sets = inputs.sets(draw_seed(random_state), 3)
     survey = take_survey(sets, prior_tr, prior_te)
-    sound(
-        itertools.chain(
-            of_sizes(sets),
-            of_survey(survey, inputs, "The interval of prior_te shows what that leaves open."),
-        )
-    )
+    handling = "The interval of prior_te shows what that leaves open."
+    warn_of([*findings, *check_sizes(sets), *check_survey(survey, inputs, sets, handling)])
     return PriorEstimates(survey.source.prior, survey.target.prior, survey.shift)

@@ -1,6 +1,5 @@
 """What the classifiers share: their priors, their checks, and the way from a score to a class."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks.alarms import Finding, of_fit, of_negatives, of_signal, sound
+from .._checks.drift import UNCORRECTED
+from .._checks.ladder import check_survey
+from .._checks.signal import check_constant, check_signal
+from .._checks.sizes import check_negatives
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import (
     describes_sets,
@@ -21,6 +23,7 @@ from .._estimates.predictions import (
 from .._estimates.rates import flagged_shares, rate, warn_if_impossible
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
+from .._survey.own_scores import survey_own_scores
 from .._utils.checks import is_auto
 from .._utils.typing import Array, Table
 from .._utils.warnings import warn
@@ -36,7 +39,6 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
     prior_tr: Any
     prior_te: Any
     _priors_changed = False
-    _warning_: str
 
     def _fit_input(self, inputs: FitInput, seed: int) -> None:
         if self._n_sets == 2 and inputs.tables.has_target:
@@ -67,14 +69,14 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
         """Settle the priors and record them."""
         own = sets.source if self._from_labels_ else sets
         return self._record_priors(
-            settle_priors(inputs, own, *self._stated_priors(), self._wrapped()), sets
+            settle_priors(inputs, own, *self._stated_priors(), self._wrapped())
         )
 
-    def _record_priors(self, settled: Settled, sets: Sets) -> Priors:
+    def _record_priors(self, settled: Settled) -> Priors:
         a, b = priors = settled.priors
         self._intervals_ = {"prior_tr": settled.prior_tr, "prior_te": settled.prior_te}
         self._is_checked_ = settled.is_checked
-        self._warning_ = self._warning_ or settled.warning or sound(of_negatives(sets, a))
+        self._note(settled.findings)
         if self._n_sets == 2:
             self.prior_ = a
         else:
@@ -91,26 +93,15 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
         return ""
 
     def _check_fit(self, inputs: FitInput, sets: Sets, held_out: HeldOut | None) -> None:
-        """Warn if the calibrated held-out scores contradict the priors, or have learnt nothing."""
-        if self._warning_:
-            return
-        b = self._fitted_priors().b
-
-        def findings() -> Iterator[Finding]:
-            if held_out is not None and not self._is_checked_:
-                yield from of_fit(held_out, sets, inputs.column_names, self._from_labels_)
-            if held_out is not None and not len(sets.target.labeled):
-                yield from of_signal(held_out, self._own_remedy())
-            # Enough rows that a model which finds the positives would flag some.
-            flagged = self._score_(sets.sample(max(500, int(20 / min(b, 1 - b)))).target.X) > 0
-            if flagged.all() or not flagged.any():
-                yield Finding(
-                    "constant",
-                    "The fitted model is constant: it gives every target row the same class. The "
-                    "columns may still rank the rows: use predict_proba with choose_threshold.",
-                )
-
-        self._warning_ = sound(findings())
+        """Note if the calibrated held-out scores contradict the priors, or have learnt nothing."""
+        a, b = self._fitted_priors()
+        if held_out is not None and not self._is_checked_:
+            survey = survey_own_scores(held_out, sets.seed)
+            self._note(check_survey(survey, inputs, sets, UNCORRECTED))
+        self._note(check_negatives(sets, a))
+        if held_out is not None and not len(sets.target.labeled):
+            self._note(check_signal(held_out, self._own_remedy()))
+        self._note(check_constant(self._score_, sets, b))
 
     def decision_function(self, X: Table) -> Array:
         """Return the log-odds that each row is positive in the target domain.

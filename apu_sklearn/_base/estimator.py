@@ -1,7 +1,6 @@
 """What all the estimators share: one way into `fit`, and one way to score new rows."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -10,7 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks.alarms import of_labels, of_sizes, sound
+from .._checks.sizes import check_sizes
+from .._checks.source import check_label_order
 from .._learning.wrapped import naming_bad_input
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import FitInput, read_fit_input
@@ -22,6 +22,7 @@ from .._sets.tables import as_table, n_rows
 from .._utils.checks import draw_seed
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
+from .._utils.findings import Finding, warn_of
 from .._utils.typing import Array, Table
 from .constraints import check_effort, check_params
 
@@ -41,6 +42,7 @@ class SetsEstimator(BaseEstimator):
     }
     random_state: Any
     _score_: DecisionFunction
+    _findings_: list[Finding]
 
     @document
     def fit(
@@ -91,17 +93,22 @@ class SetsEstimator(BaseEstimator):
         draft = unfitted_copy(self)
         with naming_bad_input(wrapped, inputs.tables):
             draft._fit_input(inputs, draw_seed(self.random_state))
+        warn_of(draft._findings_)
         self.__dict__ = draft.__dict__
         return self
 
     def _fit_input(self, inputs: FitInput, seed: int) -> None:
         record_columns(self, inputs.template)
+        self._findings_ = []
         inputs = self._prepare(inputs, seed)
         check_effort(self.get_params(deep=False), inputs)
         sets = inputs.sets(seed, self._n_sets)
-        # One cause makes several checks fail, and only the first of them names it.
-        self._warning_ = sound(itertools.chain(of_labels(inputs.classes), of_sizes(sets)))
+        self._note([*check_label_order(inputs.classes), *check_sizes(sets)])
         self._fit(inputs, sets)
+
+    def _note(self, findings: Iterable[Finding]) -> None:
+        """Keep each new finding. `fit` warns of them once it is done."""
+        self._findings_ = list(dict.fromkeys([*self._findings_, *findings]))
 
     def _fit(self, inputs: FitInput, sets: Sets) -> None:
         """Set `_score_` and the public fitted attributes."""

@@ -17,9 +17,9 @@ from .._sets.arguments import FitInput
 from .._sets.sets import Sets
 from .._solver.solver import Solver
 from .._utils.checks import is_auto
+from .._utils.findings import Finding
 from .._utils.typing import Array
 from .._utils.warnings import warn
-from ..exceptions import AssumptionWarning
 from ..risks._formulas import Risk
 from .classifier import SetsClassifier
 
@@ -67,7 +67,9 @@ class RiskClassifier(LinearScoreClassifier):
         # A small hold-out knows less about the threshold than the model, which saw every row.
         ratio = sum(sets.sizes) / sum(map(len, fit.held_out.values))
         link = calibrate(fit.held_out, trust=min(ratio, 10))
-        return link_with_labels(fit.model, fit.held_out, sets.target, *link)
+        slope, offset, findings = link_with_labels(fit.model, fit.held_out, sets.target, *link)
+        self._note(findings)
+        return slope, offset
 
     def _learner(
         self, priors: Priors, negative_weights: NegativeWeights | None = None
@@ -110,9 +112,9 @@ class RiskClassifier(LinearScoreClassifier):
             )
         held_out = fit.held_out
         if held_out and not is_auto(self.alpha) and held_out.moments()[1] < _FLAT_SCORES:
-            warn(
+            message = (
                 f"The fit is all but constant before calibration: alpha={self.alpha} may be too "
-                'strong, or the columns uninformative. Lower alpha, or leave it "auto".',
-                AssumptionWarning,
+                'strong, or the columns uninformative. Lower alpha, or leave it "auto".'
             )
+            self._note([Finding("flat", message)])
         self._check_fit(inputs, sets, held_out and held_out.rescaled(slope or 1.0, offset))

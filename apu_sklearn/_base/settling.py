@@ -1,9 +1,11 @@
 """Settling the priors for a model that does not need the survey for anything else."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._checks.alarms import UNCORRECTED, of_survey, sound
+from .._checks.drift import UNCORRECTED
+from .._checks.ladder import check_survey
 from .._estimates.held_out import Priors
 from .._estimates.rates import Estimate
 from .._sets.arguments import FitInput
@@ -11,6 +13,7 @@ from .._sets.sets import Sets
 from .._survey.priors import with_labeled_share
 from .._survey.survey import take_survey
 from .._utils.checks import is_auto
+from .._utils.findings import Finding
 
 
 class Settled(NamedTuple):
@@ -18,9 +21,9 @@ class Settled(NamedTuple):
 
     prior_tr: Estimate
     prior_te: Estimate
-    #: Whether a survey has checked them, and the warning that it gave.
-    is_checked: bool = False
-    warning: str = ""
+    findings: Sequence[Finding]
+    #: Whether a survey has checked them.
+    is_checked: bool = True
 
     @property
     def priors(self) -> Priors:
@@ -34,16 +37,13 @@ def settle_priors(
     """Estimate those left open, with the `wrapped` classifier only if the rows are not numbers."""
     if not (is_auto(prior_tr) or is_auto(prior_te)):
         a, b = (Estimate(*[float(prior)] * 3) for prior in (prior_tr, prior_te))
-        a = with_labeled_share(a, "prior_tr", sets.U_tr)
-        return Settled(a, with_labeled_share(b, "prior_te", sets.U_te) if sets.has_target else a)
+        a, findings = with_labeled_share(a, "prior_tr", sets.U_tr)
+        b, more = with_labeled_share(b, "prior_te", sets.U_te) if sets.has_target else (a, [])
+        return Settled(a, b, findings + more, is_checked=False)
     if wrapped is not None:
         with suppress(ValueError):
             numeric = inputs.numeric().sets(sets.seed, len(sets.names))
             sets, wrapped = numeric, None
     survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped)
-    return Settled(
-        survey.source.prior,
-        survey.target.prior,
-        True,
-        sound(of_survey(survey, inputs, UNCORRECTED)),
-    )
+    findings = check_survey(survey, inputs, sets, UNCORRECTED)
+    return Settled(survey.source.prior, survey.target.prior, findings)

@@ -11,9 +11,8 @@ from .._estimates.held_out import HeldOut
 from .._models.fitted import DecisionFunction
 from .._sets.sets import Sample
 from .._sets.tables import take
+from .._utils.findings import Finding
 from .._utils.typing import Array
-from .._utils.warnings import warn
-from ..exceptions import AssumptionWarning
 
 # How far the label-free log-odds may be off, from hardly to wholly, and how often each is so. The
 # labels update these chances, so a few leave a sound model alone and many overrule a wrong one.
@@ -43,6 +42,7 @@ class Correction(NamedTuple):
     slope: float
     offset: float
     weights: Array
+    findings: Sequence[Finding] = ()
 
 
 def correct(
@@ -72,28 +72,29 @@ def correct(
     errors = [
         w @ ((z > 0) != y) / w.sum() for z in (log_odds, log_odds + X @ [slope, offset, *weights])
     ]
+    findings = []
     if (
         not has_drifted
         and evidence.max() - evidence[0] > np.log(_SURPRISE)
         and errors[0] > 2 * errors[1] + 0.05
     ):
-        warn(
+        message = (
             f"The labels contradict what was learnt without them, which gets {errors[0]:.0%} of "
             "them wrong, so the model follows the labels. The negatives have probably moved: label "
-            "more rows, and check that 1 marks a positive.",
-            AssumptionWarning,
+            "more rows, and check that 1 marks a positive."
         )
-    return Correction(float(1 + slope), float(offset), np.array(weights))
+        findings = [Finding("labels_model", message)]
+    return Correction(float(1 + slope), float(offset), np.array(weights), findings)
 
 
 def link_with_labels(
     score: DecisionFunction, held_out: HeldOut, target: Sample, slope: float, offset: float
-) -> tuple[float, float]:
+) -> tuple[float, float, Sequence[Finding]]:
     """Correct a label-free slope and offset by the target's labels, if it has any."""
     if not len(rows := target.labeled):
-        return slope, offset
+        return slope, offset, ()
     # A sample is held out only of data so large that a model fits no single row.
     is_whole = len(held_out.values.target) == len(target)
     scores = held_out.values.target[rows] if is_whole else score(take(target.X, rows))
     found = correct(slope * scores + offset, target, held_out.noise)
-    return found.slope * slope, found.slope * offset + found.offset
+    return found.slope * slope, found.slope * offset + found.offset, found.findings

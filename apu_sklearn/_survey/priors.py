@@ -8,9 +8,8 @@ from scipy.special import expit
 from .._estimates.rates import Z95, Estimate
 from .._learning.labels import fit_logistic
 from .._sets.sets import Sample
+from .._utils.findings import COUNTS, Finding
 from .._utils.typing import Array
-from .._utils.warnings import warn
-from ..exceptions import AssumptionWarning
 from .shares import usable
 
 # Standard errors by which labels must differ from an estimate to overrule it.
@@ -38,21 +37,20 @@ def _deviation(estimate: Estimate) -> float:
 
 def with_labeled_share(
     prior: Estimate, name: str, sample: Sample, scores: Sequence[Array] = ()
-) -> Estimate:
+) -> tuple[Estimate, list[Finding]]:
     """Weigh a stated or estimated prior against the labels' share, by their variances."""
     if not len(sample.labeled):
-        return prior
+        return prior, []
     found = labeled_share(sample, scores)
     own, theirs = _deviation(prior) ** 2, _deviation(found) ** 2
     if abs(found.value - prior.value) > _CONTRADICTION * np.sqrt(own + theirs):
-        warn(
+        message = (
             f"The labels put {name} at {found.value:.2f}, against {prior.value:.2f} without them, "
             "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
-            "random rows.",
-            AssumptionWarning,
+            "random rows."
         )
-        return usable(found)
+        return usable(found), [Finding("labels_prior", message, COUNTS)]
     if not own:
-        return prior
+        return prior, []
     value = (prior.value * theirs + found.value * own) / (own + theirs)
-    return usable(Estimate.of_share(value, np.sqrt(own * theirs / (own + theirs))))
+    return usable(Estimate.of_share(value, np.sqrt(own * theirs / (own + theirs)))), []

@@ -1,5 +1,6 @@
 """What two contrasts reveal of the sets: the priors, the negatives, and whether those moved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from .._sets.folds import Folds
 from .._sets.named import Named
 from .._sets.sets import Sets
 from .._utils.checks import is_auto
+from .._utils.findings import Finding
 from .._utils.typing import Array
 from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share
@@ -38,6 +40,8 @@ class Side:
     found: Estimate
     #: The same with sampling error alone.
     bound: Estimate
+    #: What labels had to say against the prior.
+    findings: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True)
@@ -100,10 +104,10 @@ def _source_side(
     step_one = ContrastStepOne(sets.source, contrast, removed, cv)
     # Negatives among the positives pass for positives, and the overlap shows only a part of them.
     found = _widened(usable(bound), 2 * OVERLAP_EFFECT * _overlap(step_one), 0)
-    prior = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
+    prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
     if len(sets.U_tr.labeled):
         step_one = ContrastStepOne(sets.source, contrast, prior.value, cv)
-    return Side(scores, prior, stated is not None, found, bound), step_one
+    return Side(scores, prior, stated is not None, found, bound, findings), step_one
 
 
 def _target_estimate(
@@ -159,7 +163,9 @@ def take_survey(
     bound = target_share(scores, step_one.negatives, sets.U_te)
     found = usable(_target_estimate(source, bound, curve, shift, overlap))
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
-    prior = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
-    target = Side(scores, source.prior if is_one_table else prior, stated is not None, found, bound)
+    prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
+    target = Side(
+        scores, source.prior if is_one_table else prior, stated is not None, found, bound, findings
+    )
     groundwork = Groundwork(features, folds, contraster, known, step_one, grown, negative_weights)
     return Survey(sets, source, target, shift, curve, groundwork)

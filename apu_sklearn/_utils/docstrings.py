@@ -94,6 +94,11 @@ _PARTS = {
         prior_tr_, prior_te_ : float
             The priors used: stated, estimated, or taken from labels that contradict those.
         """,
+    "findings": """
+        findings_ : list
+            All that the checks found. Each has a `kind`, a `message`, the `columns` that it is
+            about, and what it `affects`: a tuple of ``"ranking"``, ``"counts"`` or both.
+        """,
     "model_attributes": """
         kernel_ : str or callable
             The kernel used.

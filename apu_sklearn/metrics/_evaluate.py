@@ -16,6 +16,7 @@ from .._survey.priors import labeled_share, with_labeled_share
 from .._survey.shares import usable
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
+from .._utils.findings import warn_of
 from .._utils.typing import Array, Table
 
 
@@ -65,7 +66,9 @@ def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
             values.append(0.0)
         else:
             check_prior(name, prior)
-            values.append(with_labeled_share(Estimate(*[float(prior)] * 3), name, sample).value)
+            weighed, findings = with_labeled_share(Estimate(*[float(prior)] * 3), name, sample)
+            warn_of(findings)
+            values.append(weighed.value)
     return replace(found, priors=Priors(*values))
 
 

@@ -22,9 +22,8 @@ from .._sets.stacking import holds_set_names, set_names
 from .._sets.tables import as_table, is_frame, n_rows
 from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
+from .._utils.findings import RANKING, Finding, warn_of
 from .._utils.typing import Array, Matrix, Table
-from .._utils.warnings import warn
-from ..exceptions import AssumptionWarning
 from ._cells import DAY, as_word
 from ._columns import (
     READERS,
@@ -138,17 +137,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """
         table, draft = _table(X), unfitted_copy(self)
         record_columns(draft, table)
-        draft._fit(table, set_names(y) if holds_set_names(y) else np.full(n_rows(table), ""))
+        sets = set_names(y) if holds_set_names(y) else np.full(n_rows(table), "")
+        warn_of(draft._fit(table, sets))
         self.__dict__ = draft.__dict__
         return self
 
-    def _fit(self, table: Table, sets: Array) -> None:
+    def _fit(self, table: Table, sets: Array) -> list[Finding]:
         self._imputer_: Any = None
         self._steps_: dict[int, Any] = {}
         self._styles_: dict[int, tuple[str, tuple[Any, ...]]] = {}
         if sparse.issparse(table):
             self.kinds_ = ["number"] * as_matrix(table, "X").shape[1]
-            return
+            return []
         columns = columns_of(table, "X")
         if not (filled := filled_rows(columns)).any():
             raise ValueError("Every cell of X is empty. Check how the table was read.")
@@ -158,8 +158,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         n_distinct = cache(
             lambda: len(np.unique(np.nan_to_num([c.values for c in columns]), axis=1).T)
         )
+        findings: list[Finding] = []
         self.kinds_ = [
-            self._fit_column(j, column, sets, n_distinct) for j, column in enumerate(columns)
+            self._fit_column(j, column, sets, n_distinct, findings)
+            for j, column in enumerate(columns)
         ]
         if set(self.kinds_) == {"dropped"}:
             raise ValueError("No column is left to learn from. Add columns that describe the rows.")
@@ -171,35 +173,45 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             ]
             imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
             self._imputer_ = imputer.fit(numbers[np.unique(rows)])
+        return findings
 
     def _fit_column(
-        self, j: int, column: Column, sets: Array, n_distinct: Callable[[], int]
+        self,
+        j: int,
+        column: Column,
+        sets: Array,
+        n_distinct: Callable[[], int],
+        findings: list[Finding],
     ) -> str:
+        def note(kind: str, text: str) -> None:
+            findings.append(
+                Finding(kind, f"Column {column.name!r} {text}", RANKING, (column.name,))
+            )
+
         if column.cells is not None:
             check_one_type(column, sets)
         kind, style, strays = reading = reading_of(column)
         if column.cells is not None and kind in READERS:
             self._styles_[j] = style, strays
         if strays:
-            warn(
-                f"Column {column.name!r} holds {', '.join(map(repr, strays))} among its {kind}s. "
-                "Such cells count as gaps: correct them, or leave them empty."
+            note(
+                "stray_cells",
+                f"holds {', '.join(map(repr, strays))} among its {kind}s. "
+                "Such cells count as gaps: correct them, or leave them empty.",
             )
         if kind == "text":
             self._steps_[j] = _fit_text(_strings(column, kind))
         if identifies_rows(column, reading, sets, n_distinct) or self._steps_.get(j, "") is None:
             self._steps_.pop(j, None)
-            warn(
-                f"Column {column.name!r} identifies rows, so it is left out. Drop it to "
-                "silence this warning.",
-                AssumptionWarning,
+            note(
+                "identifier", "identifies rows, so it is left out. Drop it to silence this warning."
             )
             return "dropped"
         if kind == "date" and _marks_the_target(column.read(kind, style), sets):
-            warn(
-                f"Column {column.name!r} dates U_te apart from U_tr, so only its weekday and hour "
+            note(
+                "date",
+                "dates U_te apart from U_tr, so only its weekday and hour "
                 "are used. Drop it, or replace it by a time span such as an age.",
-                AssumptionWarning,
             )
             return "calendar"
         if kind == "category":

@@ -99,3 +99,11 @@ def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
             make_apu_scorer(metric, **wrong)(model, *new)
     with pytest.warns(AssumptionWarning, match="contradict"):
         assert model.score(*sets_of(gaussian_task(2000, 1, prior_te=0.8))) > 1
+
+
+def test_every_finding_is_kept_and_only_the_cause_is_warned_of():
+    with pytest.warns(AssumptionWarning, match="Column 3 alone") as said:
+        found = apu.AutoAPUClassifier(cv=2, random_state=0).fit(*WITH_ID).findings_
+    assert [finding.kind for finding in found[:2]] == ["giveaway", "new"]
+    assert (found[0].columns, found[0].affects) == ((3,), ("ranking", "counts"))
+    assert [str(warning.message) for warning in said] == [found[0].message]

@@ -36,6 +36,7 @@ SAVED_CLASSES = {
     "_pu": "PUClassifier PUSBClassifier",
     "_puc": "PUcClassifier",
     "_scorer": "Scorer",
+    "_utils.findings": "Finding",
     "_weighter": "SurrogateNegativeWeighter",
     "model_selection": "GridSearchCV RandomizedSearchCV",
     "pipeline": "Pipeline",

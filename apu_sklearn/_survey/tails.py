@@ -1,0 +1,41 @@
+"""Whether a sum of the sets that should be a distribution has a tail of negative mass."""
+
+import numpy as np
+
+from .._estimates.held_out import HeldOut
+from .._estimates.rates import shares_above
+from .._sets.named import Named
+from .._sets.sets import Sample
+from .._utils.typing import Array
+
+# Standard errors by which the data must contradict a claim. The worst of many thresholds is
+# tested, so this is stricter than a single test would need.
+_EVIDENCE = 3.5
+#: Priors are never known exactly, and on large data any discrepancy would be significant.
+SLACK = 0.025
+#: The quantiles of the scores at which the sets are compared.
+LEVELS = np.r_[0.005, 0.01, np.linspace(0.02, 0.98, 25), 0.99, 0.995]
+
+
+def tail_mass(
+    scores: Named[Array], samples: Named[Sample], **coefficients: float
+) -> tuple[Array, Array]:
+    """Return Σ coefficient·(a set's share above a threshold) at many thresholds, and its error."""
+    thresholds = np.quantile(np.concatenate([scores[name] for name in coefficients]), LEVELS)
+    q = shares_above(scores, samples, thresholds)
+    unit = samples.map(lambda sample: sample.unit_variance)
+    variance = sum(c**2 * (q[k] * (1 - q[k]) + unit[k]) * unit[k] for k, c in coefficients.items())
+    return np.asarray(sum(c * q[k] for k, c in coefficients.items())), np.sqrt(variance)
+
+
+def falls_below_zero(scores: Named[Array], samples: Named[Sample], **coefficients: float) -> bool:
+    """Tell whether a sum of the sets, which should be a distribution, is negative in some tail."""
+    tails = (tail_mass(g, samples, **coefficients) for g in (scores, scores.map(np.negative)))
+    return any((mass < -np.maximum(_EVIDENCE * error, SLACK)).any() for mass, error in tails)
+
+
+def lacks_negatives(held_out: HeldOut) -> bool:
+    """Tell whether U_te holds too few rows like the source's negatives for the priors."""
+    a, b = held_out.priors
+    share = (1 - b) / (1 - a)
+    return falls_below_zero(held_out.values, held_out.samples, P=a * share, U_tr=-share, U_te=1)

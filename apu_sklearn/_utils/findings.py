@@ -1,0 +1,38 @@
+"""What a check found, as data; and the one place where that becomes a warning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..exceptions import AssumptionWarning
+from .warnings import warn
+
+RANKING, COUNTS = ("ranking",), ("counts",)
+# These have causes of their own. Any other finding may be an effect of the one before it.
+_INDEPENDENT = {"identifier", "date", "stray_cells", "labels_prior", "labels_model", "flat"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that a check found. Saved models name this class and its fields."""
+
+    #: A short name, for programs.
+    kind: str
+    #: What is wrong, and what to do about it.
+    message: str
+    #: What it puts in doubt: the ``"ranking"`` of the rows, the ``"counts"``, or both.
+    affects: tuple[str, ...] = RANKING + COUNTS
+    #: The user's columns that it is about.
+    columns: tuple[Any, ...] = ()
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def warn_of(findings: Iterable[Finding]) -> None:
+    """Warn of the causes among findings that are listed with causes before their effects."""
+    is_explained = False
+    for finding in findings:
+        if finding.kind in _INDEPENDENT or not is_explained:
+            warn(finding.message, AssumptionWarning)
+        is_explained |= finding.kind not in _INDEPENDENT
