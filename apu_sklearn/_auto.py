@@ -9,18 +9,19 @@ from sklearn.utils import Tags
 from ._base.classifier import SetsClassifier
 from ._base.settling import Settled
 from ._checks.ladder import check_survey
+from ._checks.sizes import check_sizes
 from ._ensemble.learners import learn
 from ._ensemble.lesson import prepare_lesson
 from ._ensemble.link import link
 from ._ensemble.member import Ensemble
 from ._ensemble.novelty import fit_novelty
-from ._ensemble.recipe import choose_recipe
+from ._ensemble.recipe import HANDLING, choose_recipe
 from ._ensemble.weights import weigh
 from ._estimates.calibration import calibrate
 from ._sets.arguments import FitInput
 from ._sets.numeric import check_matrix
 from ._sets.sets import Sets
-from ._survey.encoding import encode
+from ._survey.entry import encode
 from ._survey.survey import Survey, take_survey
 from ._utils.docstrings import document
 from ._utils.findings import Finding
@@ -116,11 +117,6 @@ class AutoAPUClassifier(SetsClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _prepare(self, inputs: FitInput, seed: int) -> FitInput:
-        self.encoder_, inputs, findings = encode(inputs)
-        self._note(findings)
-        return inputs
-
     def _prepare_new(self, table: Table) -> Table:
         # A model saved by 0.1.0 has no encoder.
         return (
@@ -129,18 +125,27 @@ class AutoAPUClassifier(SetsClassifier):
             else check_matrix(table, "X")
         )
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
-        may_shift = self.negative_shift is not None
-        survey = take_survey(
-            sets, *self._stated_priors(), cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift
-        )
-        recipe = choose_recipe(survey)
-        findings = check_survey(survey, inputs, sets, recipe.handling)
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        # Encode
+        self.encoder_, inputs, sets, findings = encode(inputs, seed)
+        # Survey
+        priors, may_shift = self._stated_priors(), self.negative_shift is not None
+        survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
+        # Findings
+        findings += check_sizes(sets)
+        findings += check_survey(survey, inputs, sets, HANDLING[survey.shift])
         self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
+        # Recipe
+        recipe = choose_recipe(survey)
+        # Learn
         members = learn(prepare_lesson(survey, recipe, sets), recipe)
+        # Weigh
         judged = sets.sample(_JUDGING_ROWS)
-        blend, objections = link(weigh(members, recipe, judged), recipe, judged)
+        mixture = weigh(members, recipe, judged)
+        # Link
+        blend, objections = link(mixture, recipe, judged)
         self._note(objections)
+        # Keep
         self._keep(survey, blend)
         self._check_fit(inputs, sets, blend.held_out)
 

@@ -14,7 +14,6 @@ from ._learning.wrapped import cross_fit_target, fit_ratio
 from ._models.fitted import Blend, PlugInOdds, TargetShare
 from ._sets.arguments import FitInput
 from ._sets.folds import Folds
-from ._sets.sets import Sets
 from ._utils.docstrings import document
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
 
@@ -87,7 +86,8 @@ class PlugInClassifier(SetsClassifier):
     def _wrapped(self) -> Any:
         return default_forest() if self.estimator is None else self.estimator
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        inputs, sets = self._read_sets(inputs, seed)
         priors, estimator, weighter = self._fit_priors(inputs, sets), self._wrapped(), self.weighter
         if weighter is None:
             weighter = SurrogateNegativeWeighter(estimator, method="top_k", cv=self.cv)

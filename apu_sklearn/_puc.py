@@ -151,7 +151,8 @@ class PUcClassifier(LinearScoreClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        inputs, sets = self._read_sets(inputs, seed)
         check_landmark_memory(sets, self.kernel, self.n_components)
         source, tuning_sample = sets.source, sets.sample(TUNING_ROWS)
         if self.prior_tr == 0:

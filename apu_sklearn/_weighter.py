@@ -98,8 +98,8 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
     def _wrapped(self) -> Any:
         return None if isinstance(self.estimator, PUClassifier) else self.estimator
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
-        self._fit_step(inputs, sets)
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        self._fit_step(*self._read_sets(inputs, seed))
 
     def _fit_step(self, inputs: FitInput, sets: Sets, n_jobs: int | None = None) -> StepOne:
         """Fit, and return the means to fit again inside folds."""

@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ._checks.ladder import check_survey
-from ._checks.sizes import check_sizes
+from ._checks.examine import examine
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._sets.named import Named
 from ._sets.sets import Pair, Sample
 from ._survey.columns import moved_columns
 from ._survey.drift import TOP, Curve
-from ._survey.encoding import encode
-from ._survey.survey import Survey, take_survey
-from ._utils.checks import check_prior, draw_seed
+from ._survey.survey import Survey
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
 from ._utils.typing import Table
@@ -167,16 +164,10 @@ def check_assumptions(
     >>> check_assumptions(*sets, prior_tr=0.8, prior_te=0.5, random_state=0).ok
     False
     """
-    check_prior("prior_tr", prior_tr, auto=True)
-    check_prior("prior_te", prior_te, auto=True)
-    _, inputs, findings = encode(
-        read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
-    )
-    sets = inputs.sets(draw_seed(random_state), 3)
-    warn_of([*findings, *check_sizes(sets)])
-    survey = take_survey(sets, prior_tr, prior_te)
+    inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
     advice = "AutoAPUClassifier corrects for that as far as the data allows."
-    findings = check_survey(survey, inputs, sets, advice)
+    inputs, survey, on_input, findings = examine(inputs, prior_tr, prior_te, random_state, advice)
+    warn_of(on_input)
     kinds = {finding.kind for finding in findings}
     # With an impossible prior_tr, the source's negatives are not known.
     is_known = kinds.isdisjoint({"prior_tr", "swapped"})

@@ -31,10 +31,10 @@ from ._sets.named import Named
 from ._sets.numeric import is_plain
 from ._sets.sets import Sample, Sets
 from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
-from ._survey.encoding import encode
+from ._survey.entry import encode
 from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
-from ._utils.findings import Finding, warn_of
+from ._utils.findings import warn_of
 from ._utils.typing import Array, Table
 from ._utils.warnings import once_each, warn
 from .exceptions import AssumptionWarning
@@ -59,10 +59,12 @@ def _base_priors(estimator: Any, X: Table, y: Any, by_row: dict[str, Any], seed:
         X, y, (), by_row.get("sample_weight"), groups=by_row.get("groups"), need_target=False
     )
     wrapped = last._wrapped() if isinstance(last, SetsEstimator) else None
-    findings: list[Finding] = []
+    n_sets = len(inputs.tables.names)
     if wrapped is None:
-        _, inputs, findings = encode(inputs)
-    settled = settle_priors(inputs, inputs.sets(seed, len(inputs.tables.names)), a, b, wrapped)
+        _, inputs, sets, findings = encode(inputs, seed, n_sets)
+    else:
+        sets, findings = inputs.sets(seed, n_sets), []
+    settled = settle_priors(inputs, sets, a, b, wrapped)
     warn_of([*findings, *settled.findings])
     return settled.priors
 

@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ._checks.ladder import check_survey
-from ._checks.sizes import check_sizes
+from ._checks.examine import examine
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
-from ._survey.encoding import encode
-from ._survey.survey import take_survey
-from ._utils.checks import check_prior, draw_seed
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
 from ._utils.typing import Table
@@ -83,13 +79,8 @@ def estimate_priors(
     >>> round(found.prior_tr.value, 1), round(found.prior_te.value, 1)
     (0.4, 0.2)
     """
-    check_prior("prior_tr", prior_tr, auto=True)
-    check_prior("prior_te", prior_te, auto=True)
-    _, inputs, findings = encode(
-        read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
-    )
-    sets = inputs.sets(draw_seed(random_state), 3)
-    survey = take_survey(sets, prior_tr, prior_te)
+    inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
     handling = "The interval of prior_te shows what that leaves open."
-    warn_of([*findings, *check_sizes(sets), *check_survey(survey, inputs, sets, handling)])
+    _, survey, on_input, on_survey = examine(inputs, prior_tr, prior_te, random_state, handling)
+    warn_of(on_input + on_survey)
     return PriorEstimates(survey.source.prior, survey.target.prior, survey.shift)

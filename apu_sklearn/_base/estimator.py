@@ -18,7 +18,7 @@ from .._sets.columns import check_columns, record_columns
 from .._sets.named import Named
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
-from .._sets.tables import as_table, n_rows
+from .._sets.tables import check_rows
 from .._utils.checks import draw_seed
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
@@ -100,17 +100,15 @@ class SetsEstimator(BaseEstimator):
     def _fit_input(self, inputs: FitInput, seed: int) -> None:
         record_columns(self, inputs.template)
         self._findings_ = []
-        inputs = self._prepare(inputs, seed)
         check_effort(self.get_params(deep=False), inputs)
-        sets = inputs.sets(seed, self._n_sets)
-        self._note([*check_label_order(inputs.classes), *check_sizes(sets)])
-        self._fit(inputs, sets)
+        self._note(check_label_order(inputs.classes))
+        self._fit(inputs, seed)
 
     def _note(self, findings: Iterable[Finding]) -> None:
         """Keep each new finding. `fit` warns of them once it is done."""
         self._findings_ = list(dict.fromkeys([*self._findings_, *findings]))
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+    def _fit(self, inputs: FitInput, seed: int) -> None:
         """Set `_score_` and the public fitted attributes."""
         raise NotImplementedError
 
@@ -118,9 +116,12 @@ class SetsEstimator(BaseEstimator):
         """Return the user's classifier, if there is one. It gets rows as the user gave them."""
         return None
 
-    def _prepare(self, inputs: FitInput, seed: int) -> FitInput:
-        """Return the input in the form that `_fit` works on."""
-        return inputs.numeric() if self._wrapped() is None else inputs
+    def _read_sets(self, inputs: FitInput, seed: int) -> tuple[FitInput, Sets]:
+        """Return the input as numbers, unless a wrapped classifier takes it, and its sets."""
+        inputs = inputs.numeric() if self._wrapped() is None else inputs
+        sets = inputs.sets(seed, self._n_sets)
+        self._note(check_sizes(sets))
+        return inputs, sets
 
     def _prepare_new(self, table: Table) -> Table:
         """Return new rows in the form that `_score_` takes."""
@@ -129,9 +130,7 @@ class SetsEstimator(BaseEstimator):
     def _new_rows(self, X: Table) -> Table:
         """Check new rows against the fitted columns, and prepare them."""
         check_is_fitted(self)
-        table = as_table(X, "X")
-        if not n_rows(table):
-            raise ValueError("X is empty (0 samples). Pass at least one row.")
+        table = check_rows(X)
         if len(table.shape) == 2:
             check_columns(self, table)
         return self._prepare_new(table)

@@ -88,7 +88,8 @@ class RiskClassifier(LinearScoreClassifier):
             report=self._reporter(),
         )
 
-    def _fit(self, inputs: FitInput, sets: Sets) -> None:
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        inputs, sets = self._read_sets(inputs, seed)
         check_landmark_memory(sets, self.kernel, self.n_components)
         priors = self._fit_priors(inputs, sets)
         learner = self._learner(priors, self._negative_weights(inputs, sets))

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from .._survey.drift import TOP
 from .._survey.survey import Survey
 
+#: What the user is told of the recipe, after each kind of shift.
+HANDLING = {
+    "none": "",
+    "remixed": "The model has rebalanced them, but may still flag rare kinds that grew.",
+    "new": "The model falls back on the source alone, and will miss positives that are unlike P.",
+}
+
 
 @dataclass(frozen=True)
 class Recipe:
     """The choices that follow from a survey."""
 
-    #: What the user is told of them.
-    handling: str = ""
     has_drifted: bool = False
     #: Whether the source's negatives are weighed to the target's mix.
     rebalances: bool = False
@@ -25,16 +30,11 @@ def choose_recipe(survey: Survey) -> Recipe:
     if survey.shift == "none" or survey.curve is None:
         return Recipe()
     if survey.shift == "new":
-        return Recipe(
-            "The model falls back on the source alone, and will miss positives that are unlike P.",
-            has_drifted=True,
-            learns_from_target=False,
-        )
+        return Recipe(has_drifted=True, learns_from_target=False)
     b = survey.priors.b
     # Beyond b, all that learns from U_te flags more drifted negatives than positives.
     excess = max(float(survey.curve(TOP)) - b, b)
     return Recipe(
-        "The model has rebalanced them, but may still flag rare kinds that grew.",
         has_drifted=True,
         rebalances=True,
         lean=1 - (b / excess) ** 2,

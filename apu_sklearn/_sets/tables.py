@@ -43,6 +43,14 @@ def as_table(table: Table, name: str) -> Table:
     return np.asarray(table, dtype=object) if array.dtype.kind in "US" else array
 
 
+def check_rows(X: Table) -> Table:
+    """Return the argument X as a table, which must have rows."""
+    table = as_table(X, "X")
+    if not n_rows(table):
+        raise ValueError("X is empty (0 samples). Pass at least one row.")
+    return table
+
+
 def as_tables(given: Named[Table]) -> Named[Table]:
     """Convert each set, and check that they are alike."""
     tables = given.map_names(lambda name: as_table(given[name], name))

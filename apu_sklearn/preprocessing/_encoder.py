@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._sets.columns import check_columns, input_names, record_columns
 from .._sets.numeric import as_matrix, is_finite, is_plain
 from .._sets.stacking import holds_set_names, set_names
-from .._sets.tables import as_table, is_frame, n_rows
+from .._sets.tables import check_rows, is_frame, n_rows
 from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import RANKING, Finding, warn_of
@@ -135,21 +135,43 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self : object
             The fitted encoder.
         """
-        table, draft = _table(X), unfitted_copy(self)
-        record_columns(draft, table)
-        sets = set_names(y) if holds_set_names(y) else np.full(n_rows(table), "")
-        warn_of(draft._fit(table, sets))
-        self.__dict__ = draft.__dict__
+        self._fit_public(X, y)
         return self
 
-    def _fit(self, table: Table, sets: Array) -> list[Finding]:
+    def fit_transform(self, X: Table, y: Any = None) -> Matrix:
+        """Fit, and encode the same rows without reading their cells again.
+
+        Parameters
+        ----------
+        X, y : object
+            As for `fit`.
+
+        Returns
+        -------
+        Xt : ndarray or sparse matrix of shape (n_rows, n_features_out)
+            Finite numbers.
+        """
+        table, columns = self._fit_public(X, y)
+        return self._encode(table, "X", columns)
+
+    def _fit_public(self, X: Table, y: Any) -> tuple[Table, list[Column] | None]:
+        """Fit or else stay as before, and warn. Return the table, and its columns as read."""
+        table, draft = check_rows(X), unfitted_copy(self)
+        columns = None if sparse.issparse(table) else columns_of(table, "X")
+        sets = set_names(y) if holds_set_names(y) else np.full(n_rows(table), "")
+        warn_of(draft._fit(table, columns, sets))
+        self.__dict__ = draft.__dict__
+        return table, columns
+
+    def _fit(self, table: Table, columns: list[Column] | None, sets: Array) -> list[Finding]:
+        """Fit to a sparse table, or to the columns of a dense one."""
+        record_columns(self, table)
         self._imputer_: Any = None
         self._steps_: dict[int, Any] = {}
         self._styles_: dict[int, tuple[str, tuple[Any, ...]]] = {}
-        if sparse.issparse(table):
+        if columns is None:
             self.kinds_ = ["number"] * as_matrix(table, "X").shape[1]
             return []
-        columns = columns_of(table, "X")
         if not (filled := filled_rows(columns)).any():
             raise ValueError("Every cell of X is empty. Check how the table was read.")
         if not filled.all():
@@ -250,12 +272,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             Finite numbers.
         """
         check_is_fitted(self)
-        table = _table(X)
+        table = check_rows(X)
         if len(table.shape) == 2:
             check_columns(self, table)
         return self._encode(table, "X")
 
-    def _encode(self, table: Table, name: str) -> Matrix:
+    def _encode(self, table: Table, name: str, columns: list[Column] | None = None) -> Matrix:
         """Encode a table whose columns have been checked. Clean numbers are not copied."""
         has_flags = self._imputer_ is not None and len(self._imputer_.indicator_.features_)
         if set(self.kinds_) == {"number"} and not has_flags and is_plain(table):
@@ -266,7 +288,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 return type(X)(
                     (np.nan_to_num(X.data, posinf=0, neginf=0), X.indices, X.indptr), X.shape
                 )
-        columns = columns_of(dense(table) if sparse.issparse(table) else table, name)
+        columns = columns or columns_of(dense(table) if sparse.issparse(table) else table, name)
         if len(columns) != len(self.kinds_):
             raise ValueError(
                 f"{name} has {len(columns)} columns, but fit saw {len(self.kinds_)}. Pass the same."
@@ -328,10 +350,3 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _table(X: Table) -> Table:
-    table = as_table(X, "X")
-    if not n_rows(table):
-        raise ValueError("X is empty (0 samples). Pass at least one row.")
-    return table
