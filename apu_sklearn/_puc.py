@@ -10,7 +10,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from ._base.risk_classifier import LinearScoreClassifier
-from ._base.settling import settle_priors
 from ._checks.source import check_source
 from ._estimates.held_out import HeldOut, Priors
 from ._estimates.rates import Estimate
@@ -160,7 +159,7 @@ class PUcClassifier(LinearScoreClassifier):
                 "PUcClassifier learns only from U_tr's positives, so prior_tr cannot be 0. Use "
                 "PURRClassifier."
             )
-        a = self._record_priors(settle_priors(inputs, source, self.prior_tr, self.prior_tr)).a
+        a = self._record_priors(self._settle(inputs, source, self.prior_tr, self.prior_tr)).a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
         *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
@@ -187,7 +186,7 @@ class PUcClassifier(LinearScoreClassifier):
         self.eta_ = best.eta
         implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
-        self._intervals_["prior_te"] = Estimate(*[self.prior_te_] * 3)
+        self._intervals_["prior_te"] = Estimate.exactly(self.prior_te_)
         if not self._is_checked_:
             self._note(check_source(best.scores, tuning_sample.source, a, self._from_labels_))
         self._check_fit(inputs, sets, None)

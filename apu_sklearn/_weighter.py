@@ -10,7 +10,6 @@ from sklearn.utils import ClassifierTags, Tags, get_tags
 
 from ._base.constraints import check_params
 from ._base.estimator import SetsEstimator
-from ._base.settling import settle_priors
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import NegativeWeights
 from ._learning.step_one import NoStepOne, OwnStepOne, StepOne, WrappedStepOne
@@ -107,7 +106,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         stated = self.prior_tr
         if is_auto(stated) and isinstance(self.estimator, PUClassifier):
             stated = self.estimator.prior
-        settled = settle_priors(inputs, sets, stated, stated, self._wrapped())
+        settled = self._settle(inputs, sets, stated, stated)
         self._note(settled.findings)
         self.prior_tr_ = a = settled.priors.a
         if not a:

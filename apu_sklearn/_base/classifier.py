@@ -28,7 +28,7 @@ from .._utils.checks import is_auto
 from .._utils.typing import Array, Table
 from .._utils.warnings import warn
 from .estimator import SetsEstimator
-from .settling import Settled, settle_priors
+from .settling import Settled
 
 _PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
 
@@ -68,9 +68,7 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
     def _fit_priors(self, inputs: FitInput, sets: Sets) -> Priors:
         """Settle the priors and record them."""
         own = sets.source if self._from_labels_ else sets
-        return self._record_priors(
-            settle_priors(inputs, own, *self._stated_priors(), self._wrapped())
-        )
+        return self._record_priors(self._settle(inputs, own, *self._stated_priors()))
 
     def _record_priors(self, settled: Settled) -> Priors:
         a, b = priors = settled.priors

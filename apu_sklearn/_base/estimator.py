@@ -25,6 +25,7 @@ from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
 from .._utils.typing import Array, Table
 from .constraints import check_effort, check_params
+from .settling import Settled, settle_priors
 
 Self = TypeVar("Self", bound="SetsEstimator")
 
@@ -40,6 +41,7 @@ class SetsEstimator(BaseEstimator):
         "y_tr": UNUSED,
         "y_te": UNUSED,
     }
+    cv: int
     random_state: Any
     _score_: DecisionFunction
     _findings_: list[Finding]
@@ -111,6 +113,11 @@ class SetsEstimator(BaseEstimator):
     def _fit(self, inputs: FitInput, seed: int) -> None:
         """Set `_score_` and the public fitted attributes."""
         raise NotImplementedError
+
+    def _settle(self, inputs: FitInput, sets: Sets, prior_tr: Any, prior_te: Any) -> Settled:
+        """Settle the priors, with this estimator's own folds and threads."""
+        n_jobs = getattr(self, "n_jobs", None)
+        return settle_priors(inputs, sets, prior_tr, prior_te, self._wrapped(), self.cv, n_jobs)
 
     def _wrapped(self) -> Any:
         """Return the user's classifier, if there is one. It gets rows as the user gave them."""

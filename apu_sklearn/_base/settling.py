@@ -32,11 +32,17 @@ class Settled(NamedTuple):
 
 
 def settle_priors(
-    inputs: FitInput, sets: Sets, prior_tr: Any, prior_te: Any, wrapped: Any = None
+    inputs: FitInput,
+    sets: Sets,
+    prior_tr: Any,
+    prior_te: Any,
+    wrapped: Any = None,
+    cv: int = 5,
+    n_jobs: int | None = None,
 ) -> Settled:
     """Estimate those left open, with the `wrapped` classifier only if the rows are not numbers."""
     if not (is_auto(prior_tr) or is_auto(prior_te)):
-        a, b = (Estimate(*[float(prior)] * 3) for prior in (prior_tr, prior_te))
+        a, b = (Estimate.exactly(prior) for prior in (prior_tr, prior_te))
         a, findings = with_labeled_share(a, "prior_tr", sets.U_tr)
         b, more = with_labeled_share(b, "prior_te", sets.U_te) if sets.has_target else (a, [])
         return Settled(a, b, findings + more, is_checked=False)
@@ -44,6 +50,6 @@ def settle_priors(
         with suppress(ValueError):
             numeric = inputs.numeric().sets(sets.seed, len(sets.names))
             sets, wrapped = numeric, None
-    survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped)
+    survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped, cv=cv, n_jobs=n_jobs)
     findings = check_survey(survey, inputs, sets, UNCORRECTED)
     return Settled(survey.source.prior, survey.target.prior, findings)

@@ -13,7 +13,7 @@ from .._learning.contrast import Contrast, Contraster
 from .._learning.trees import default_forest
 from .._learning.tuning import Candidate, CrossValidation, best_of, scaled
 from .._models.design import Design
-from .._models.fitted import Blend, Isolation, TargetShare
+from .._models.fitted import Isolation, TargetShare
 from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
 from .._sets.named import Named
@@ -127,7 +127,7 @@ def _isolation(lesson: Lesson) -> Member:
     rows = lesson.contraster.for_trees(lesson.folds).sets.X
     negatives = rows.U_tr[np.atleast_2d(lesson.negative_weights).sum(axis=0) > 0]
     score = Isolation(IsolationForest(random_state=lesson.folds.sets.seed).fit(negatives))
-    model = Blend((score,), np.ones(1), features=lesson.contraster.tree_features)
+    model = lesson.contraster.tree_features.then(score)
     held_out = lesson.blank.with_values(rows.map(score))
     return Member("Isolation", [(1.0, model)], held_out, "isolation forest").standardised()
 

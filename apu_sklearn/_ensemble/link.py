@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from .._estimates.calibration import TYPICAL_SLOPE, calibrate, refine
-from .._estimates.rates import quantile
 from .._learning.labels import correct
 from .._sets.sets import Samples
 from .._utils.findings import Finding
+from .._utils.weighted import quantile
 from .member import Ensemble
 from .recipe import Recipe
 

@@ -19,5 +19,5 @@ def fit_novelty(done: Groundwork) -> Blend:
     source = Sample(join([sets.P.X, sets.U_tr.X]), np.r_[sets.P.weights, sets.U_tr.weights] / 2)
     pair = Pair.of(sets.U_te, source, sets.seed)
     ratio = fit_ratio(boosting(_ROUNDS), pair.X, pair.weights, sets.seed)
-    trees = Blend((TargetShare(ratio),), np.ones(1), features=done.contraster.tree_features)
-    return Blend((trees,), np.ones(1), features=done.features)
+    trees = done.contraster.tree_features.then(TargetShare(ratio))
+    return done.features.then(trees)

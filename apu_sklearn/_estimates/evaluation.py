@@ -1,6 +1,7 @@
 """A classifier's target metrics with their intervals, with labels or without."""
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from .._utils.typing import Array
 from .held_out import HeldOut
@@ -13,7 +14,6 @@ from .rates import (
     rate,
     rate_deviation,
     roc_auc,
-    share_below,
 )
 
 _RATE_NAMES = ("error", "precision", "recall", "f1")
@@ -73,7 +73,7 @@ def _labeled_auc(scores: Array, y: Array, w: Array) -> Estimate:
     n, m = w @ y, w @ (1 - y)
     if not (n and m):
         return Estimate(np.nan, 0.0, 1.0)
-    auc = float(share_below(scores, scores, w * (1 - y) / m) @ (w * y / n))
+    auc = float(roc_auc_score(y, scores, sample_weight=w))
     A = (auc * min(n, m) + 1) / (min(n, m) + 2)
     variance = (
         A * (1 - A) + (n - 1) * (A / (2 - A) - A * A) + (m - 1) * (2 * A * A / (1 + A) - A * A)

@@ -11,6 +11,7 @@ from .._sets.named import Named
 from .._sets.sets import Sample
 from .._utils.typing import Array
 from .._utils.warnings import warn
+from .._utils.weighted import quantile, share_below
 from ..exceptions import AssumptionWarning
 from .held_out import HeldOut, Priors
 
@@ -29,6 +30,11 @@ class Estimate:
 
     def __str__(self) -> str:
         return f"{self.value:.3f}  [{self.low:.3f}, {self.high:.3f}]"
+
+    @classmethod
+    def exactly(cls, value: float) -> "Estimate":
+        """Return a value that is taken as known."""
+        return cls(float(value), float(value), float(value))
 
     @classmethod
     def of_share(cls, value: float, deviation: float) -> "Estimate":
@@ -91,21 +97,6 @@ def rate_deviation(name: str, q: Named[Any], samples: Named[Sample], priors: Pri
         share = (q[key] * n + 1) / (n + 2)
         variance = variance + slope**2 * share * (1 - share) / n
     return np.sqrt(variance)
-
-
-def share_below(points: Array, scores: Array, weights: Array, ties: float = 0.5) -> Array:
-    """Return the weight of the scores below each point, plus `ties` times that of equal ones."""
-    order = np.argsort(scores)
-    ranked, mass = scores[order], np.r_[0, np.cumsum(weights[order])]
-    below, up_to = np.searchsorted(ranked, points), np.searchsorted(ranked, points, "right")
-    return (1 - ties) * mass[below] + ties * mass[up_to]
-
-
-def quantile(scores: Array, weights: Array, share: Any) -> Any:
-    """Return the least score at or below which that share of the weight lies."""
-    order = np.argsort(scores)
-    mass = np.cumsum(weights[order])
-    return scores[order[np.searchsorted(mass, (share - 1e-12) * mass[-1])]]
 
 
 def shares_above(scores: Named[Array], samples: Named[Sample], thresholds: Array) -> Named[Array]:

@@ -14,7 +14,7 @@ from .._sets.named import Named
 from .._sets.sets import Samples
 from .._solver.solver import Solver
 from .._utils.blocks import normalised
-from .._utils.typing import Array
+from .._utils.typing import Array, Matrix
 from ..risks import _formulas
 from ..risks._formulas import Risk
 from .trees import boosting, count_rounds, tree_embedding
@@ -89,7 +89,7 @@ class Contraster:
             self.embeddings = Embeddings(sets)
             self.grid = FeatureGrid.for_blend(self.embeddings, _LANDMARKS)
             self.tree_features = FeatureMap(tree_embedding(self.embeddings))
-            self._tree_rows: dict[tuple[str, int], Array] = {}
+            self._tree_rows: dict[int, tuple[Matrix, Array]] = {}
             self._designs: dict[int, Design] = {}
 
     def fit(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
@@ -157,9 +157,7 @@ class Contraster:
     ) -> Contrast:
         """Fit any trees."""
         found = wrapped_contrast(estimator, self.for_trees(folds), weights, names, self.n_jobs)
-        models: list[DecisionFunction] = [
-            Blend((model,), np.ones(1), features=self.tree_features) for model in found.models
-        ]
+        models: list[DecisionFunction] = [self.tree_features.then(model) for model in found.models]
         return Contrast(
             models, found.scores, lambda other: found.refit(self.for_trees(other)), "boosted trees"
         )
@@ -167,12 +165,10 @@ class Contraster:
     def for_trees(self, folds: Folds) -> Folds:
         """Return folds of these sets, or of the whole that they sample, on the trees' columns."""
 
-        def rows(name: str) -> Array:
-            key = name, len(folds.sets[name])
-            if key not in self._tree_rows:
-                self._tree_rows[key] = self.tree_features.transform_all(
-                    folds.sets[name].X, np.float32
-                )
-            return self._tree_rows[key]
+        def rows(X: Matrix) -> Array:
+            # X is kept beside its result, so no other table can come to have its id.
+            if id(X) not in self._tree_rows:
+                self._tree_rows[id(X)] = X, self.tree_features.transform_all(X, np.float32)
+            return self._tree_rows[id(X)][1]
 
-        return Folds(folds.sets.with_rows(folds.sets.map_names(rows)), folds.masks)
+        return Folds(folds.sets.with_rows(folds.sets.X.map(rows)), folds.masks)

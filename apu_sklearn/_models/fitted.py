@@ -100,6 +100,10 @@ class FeatureMap:
         )
         return np.concatenate([self.transform(block).astype(dtype, copy=False) for block in blocks])
 
+    def then(self, score: DecisionFunction) -> "Blend":
+        """Return the function that applies `score` to these features."""
+        return Blend((score,), np.ones(1), features=self)
+
     def apply(self, score: DecisionFunction, X: Matrix) -> Array:
         """Score the features of validated rows, block by block, in the precision of X."""
         scores = np.empty(X.shape[0], float_dtype([X]))

@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from .._sets.sets import Samples, Sets
 from .._utils.blocks import HUGE, dense
 from .._utils.typing import Array, Matrix
+from .._utils.weighted import quantile
 from .fitted import Embedding, FeatureMap
 
 # Quantiles settle long before this many rows of each set.
@@ -33,12 +34,6 @@ def _distributions(by_column: Array, weights: Array) -> Iterator[tuple[Array, Ar
         yield ranked[starts], np.add.reduceat(weights[order], starts)
 
 
-def _quantile(values: Array, masses: Array, share: float) -> float:
-    # The margin keeps rounding from deciding between two entries.
-    mass = np.cumsum(masses)
-    return float(values[np.searchsorted(mass, (share - 1e-9) * mass[-1])])
-
-
 def _sample_columns(sets: Samples, columns: Array) -> tuple[Array, Array]:
     # Among very many columns, each one's last digit matters less.
     X, w = sets.sample(_QUANTILE_ROWS // (3 if len(columns) > _TEXT_WIDTH else 1)).pooled()
@@ -53,14 +48,14 @@ def _robust_units(sets: Samples, columns: Array, ranges: Array) -> Embedding:
     """
     center, spread = np.zeros_like(ranges), ranges.copy()
     for j, (values, masses) in enumerate(_distributions(*_sample_columns(sets, columns))):
-        center[j] = _quantile(values, masses, 0.5)
+        center[j] = quantile(values, masses, 0.5)
         deviations = np.abs(values - center[j])
         # The first is the median's own.
         order = np.argsort(deviations)[1:]
         if len(order):
             # A sentinel such as -999 may fill many rows, but is only one of the distinct values.
             ceiling = 3 * float(deviations[order[3 * (len(order) - 1) // 4]])
-            spread[j] = min(_quantile(deviations[order], masses[order], 0.95), ceiling)
+            spread[j] = min(float(quantile(deviations[order], masses[order], 0.95)), ceiling)
     return Embedding(
         columns, center, 1 / np.maximum(spread, np.finfo(spread.dtype).tiny), limit=_LIMIT
     )

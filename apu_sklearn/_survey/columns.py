@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._estimates.rates import share_below
 from .._sets.sets import Pair
 from .._utils.blocks import dense
 from .._utils.typing import Array
+from .._utils.weighted import share_below
 
 # Enough to rank columns, which on text are tens of thousands.
 _ROWS, _COLUMNS = 2000, 1000

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .._estimates.rates import Estimate, quantile, share_below
+from .._estimates.rates import Estimate
 from .._sets.named import Named
 from .._sets.sets import Sample, Sets
 from .._utils.typing import Array
+from .._utils.weighted import quantile, share_below
 
 # The curve's height is read in the middle of the negatives, and its fall near their upper end.
 _MIDDLE, _UPPER, _LATE = 0.5, 0.92, 0.99

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from .._estimates.rates import Estimate, share_below, shares_above
+from .._estimates.rates import Estimate, shares_above
 from .._sets.named import Named
 from .._sets.sets import Sample
 from .._utils.typing import Array
+from .._utils.weighted import share_below
 
 # The risks divide by a prior and by its complement.
 _LIMITS = (0.01, 0.99)

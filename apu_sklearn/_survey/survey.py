@@ -80,7 +80,7 @@ class Survey:
 
 
 def _stated(prior: Any) -> Estimate | None:
-    return None if is_auto(prior) else Estimate(*[float(prior)] * 3)
+    return None if is_auto(prior) else Estimate.exactly(prior)
 
 
 def _widened(estimate: Estimate, below: float, above: float) -> Estimate:

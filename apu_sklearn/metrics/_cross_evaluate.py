@@ -115,7 +115,7 @@ def _own_prior(models: list[Any], name: str, stated: float | None) -> Estimate:
     """Return a stated prior, or else the mean of the fitted models' with their intervals."""
     if stated is not None:
         check_prior(name, stated)
-        return Estimate(*[float(stated)] * 3)
+        return Estimate.exactly(stated)
     lasts = [unwrap(getattr(model, "best_estimator_", model))[1] for model in models]
     if not all(hasattr(last, "_intervals_") for last in lasts):
         raise ValueError(f"estimator has no {name} of its own. Pass {name} to cross_evaluate.")

@@ -66,7 +66,7 @@ def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
             values.append(0.0)
         else:
             check_prior(name, prior)
-            weighed, findings = with_labeled_share(Estimate(*[float(prior)] * 3), name, sample)
+            weighed, findings = with_labeled_share(Estimate.exactly(prior), name, sample)
             warn_of(findings)
             values.append(weighed.value)
     return replace(found, priors=Priors(*values))
