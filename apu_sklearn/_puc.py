@@ -178,7 +178,9 @@ class PUcClassifier(LinearScoreClassifier):
         if len(rows := sets.U_te.labeled):
             # The model never trains on U_te, so these scores are held out.
             found = correct(
-                model(take(sets.U_te.X, rows)), sets.U_te, HeldOut.blank(sets, Priors(a, a)).noise
+                model(take(sets.U_te.X, rows)),
+                sets.U_te,
+                HeldOut.unscored(sets, Priors(a, a)).noise,
             )
             model = model.rescaled(found.slope, found.offset)
             self._note(found.findings)
@@ -199,7 +201,7 @@ class PUcClassifier(LinearScoreClassifier):
         n_components = _LANDMARKS if is_auto(self.n_components) else self.n_components
         grid = FeatureGrid.build(sets, self.kernel, self.gamma, n_components)
         source, a = sets.sample(TUNING_ROWS).source, self.prior_tr_
-        noise = HeldOut.blank(source.with_weights(judge), Priors(a, a)).noise
+        noise = HeldOut.unscored(source.with_weights(judge), Priors(a, a)).noise
         alphas = _ALPHAS if is_auto(self.alpha) else (float(self.alpha),)
         folds = Folds.split(source, self.cv)
         importance = {eta: self._weights(ratios, eta, source) for eta in ratios}

@@ -14,7 +14,8 @@ from .source import check_source
 def check_survey(survey: Survey, inputs: FitInput, sets: Sets, handling: str) -> list[Finding]:
     """Find what is wrong with the sets or the priors, causes before their effects.
 
-    The survey is of `sets`, or of some of their rows. `handling` says what is done about drift.
+    The survey holds scores (n_rows,) for `sets`, or for some of their rows. `handling` says what is
+    done about drift.
     """
     source, has_labels = survey.source, bool(len(sets.target.labeled))
     a = source.prior.value if source.is_stated or len(sets.U_tr.labeled) else None

@@ -47,16 +47,16 @@ def learn(lesson: Lesson, recipe: Recipe) -> list[Member]:
         members += [*_risks(lesson), *_ratios(lesson, refit=recipe.rebalances)]
     # It cannot see what rebalancing leaves of a drift, so the risk would then flatter it.
     if recipe.lean or not recipe.rebalances:
-        members.append(_folds_averaged("SourceOnly", lesson.source, lesson.blank))
+        members.append(_folds_averaged("SourceOnly", lesson.source, lesson.unscored))
     if recipe.lean or (recipe.has_drifted and len(lesson.folds.sets.U_te.labeled)):
         members.append(_isolation(lesson))
     return members + _supervised(lesson)
 
 
-def _folds_averaged(name: str, contrast: Contrast, blank: HeldOut) -> Member:
+def _folds_averaged(name: str, contrast: Contrast, unscored: HeldOut) -> Member:
     """Return the average of a contrast's folds, as a bounded score."""
     terms: Terms = [(1 / len(contrast.models), TargetShare(model)) for model in contrast.models]
-    held_out = blank.with_values(contrast.scores.map(expit))
+    held_out = unscored.with_values(contrast.scores.map(expit))
     return Member(name, terms, held_out, contrast.description).standardised()
 
 
@@ -82,13 +82,13 @@ def _risks(lesson: Lesson) -> list[Member]:
         Solver(risk, _STEPS, scale=scale),
         sample,
         weights_of(sample),
-        lesson.blank.on(sample.sets),
+        lesson.unscored.on(sample.sets),
         scaled(_ALPHAS, scale),
     )
 
     def member(c: Candidate, design: Design) -> Member:
         terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
-        held_out = lesson.blank.with_values(c.scores)
+        held_out = lesson.unscored.with_values(c.scores)
         return Member(names[c.method], terms, held_out, str(c.space), c.alpha)
 
     landmarks = draw_landmarks(lesson.contraster.sets, "auto")
@@ -112,11 +112,11 @@ def _ratios(lesson: Lesson, refit: bool) -> list[Member]:
     task = folds, folds.weights(lesson.negative_weights), ("U_te", "U_tr")
     if contraster.sets.is_subsample:
         # Of the three, only boosting stays quick and small on very many rows.
-        return [_folds_averaged("Boosting", contraster.boosted(*task), lesson.blank)]
+        return [_folds_averaged("Boosting", contraster.boosted(*task), lesson.unscored)]
     kernel, boosted = (contraster.fit(*task) if refit else lesson.target).parts
     forest = replace(contraster.trees(default_forest(_TREES), *task), description="extra trees")
     contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
-    return [_folds_averaged(name, found, lesson.blank) for name, found in contrasts.items()]
+    return [_folds_averaged(name, found, lesson.unscored) for name, found in contrasts.items()]
 
 
 def _isolation(lesson: Lesson) -> Member:
@@ -128,7 +128,7 @@ def _isolation(lesson: Lesson) -> Member:
     negatives = rows.U_tr[np.atleast_2d(lesson.negative_weights).sum(axis=0) > 0]
     score = Isolation(IsolationForest(random_state=lesson.folds.sets.seed).fit(negatives))
     model = lesson.contraster.tree_features.then(score)
-    held_out = lesson.blank.with_values(rows.map(score))
+    held_out = lesson.unscored.with_values(rows.map(score))
     return Member("Isolation", [(1.0, model)], held_out, "isolation forest").standardised()
 
 
@@ -151,5 +151,5 @@ def _supervised(lesson: Lesson) -> list[Member]:
         for side, own in rows.items():
             scores.U_te[own] = part.scores[side]
         terms: Terms = [(1 / len(part.models), model) for model in part.models]
-        members.append(Member(name, terms, lesson.blank.with_values(scores), part.description))
+        members.append(Member(name, terms, lesson.unscored.with_values(scores), part.description))
     return [member.standardised() for member in members]

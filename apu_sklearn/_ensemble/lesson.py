@@ -32,7 +32,7 @@ class Lesson:
     #: Makes U_tr stand for the negatives: (n_folds, n_tr), or (n_tr,) if it serves every fold.
     negative_weights: Array
     #: The rows and priors on which members are judged.
-    blank: HeldOut
+    unscored: HeldOut
     contraster: Contraster
     #: P against U_tr, and U_te against the negatives.
     source: Contrast
@@ -66,7 +66,7 @@ def prepare_lesson(survey: Survey, recipe: Recipe, sets: Sets) -> Lesson:
         moved, a = rebalanced(sets, target.scores, step_one.negatives, priors.a)
         priors, folds = Priors(a, priors.b), Folds(moved, folds.masks)
         weights = weights / folds.weights(weights).U_tr.sum(axis=1, keepdims=True)
-    blank = HeldOut.blank(folds.sets, priors)
+    unscored = HeldOut.unscored(folds.sets, priors)
     if priors.a and recipe.learns_from_target:
-        blank = blank.within(_doubtful_rows(source.scores, sets.source, survey.priors.a))
-    return Lesson(folds, priors, weights, blank, done.contraster, source, target)
+        unscored = unscored.within(_doubtful_rows(source.scores, sets.source, survey.priors.a))
+    return Lesson(folds, priors, weights, unscored, done.contraster, source, target)

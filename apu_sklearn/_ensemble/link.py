@@ -12,7 +12,10 @@ from .recipe import Recipe
 
 
 def link(mixture: Ensemble, recipe: Recipe, judged: Samples) -> tuple[Ensemble, Sequence[Finding]]:
-    """Return log-odds from a mixture of variance 1, calibrated on the `judged` rows."""
+    """Return log-odds from a mixture of variance 1, calibrated on the `judged` rows.
+
+    The members and the shape of their weights, (n_members,), stay as they are.
+    """
     held_out = mixture.held_out
     target = held_out.samples.target
     # Above this score lies the prior's share of the target.

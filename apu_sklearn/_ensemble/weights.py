@@ -60,7 +60,8 @@ def stacking_weights(members: Sequence[Member]) -> Array:
 def weigh(members: Sequence[Member], recipe: Recipe, judged: Samples) -> Ensemble:
     """Return the members' best mixture on the `judged` rows, with a variance of 1.
 
-    Members that only labels can judge get no weight yet.
+    Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
+    (n_members,). Members that only labels can judge get no weight yet.
     """
     unjudged = ("Labels", "Isolation", *(["SourceOnly"] if recipe.rebalances else []))
     stacked = [m for m in members if not m.name.startswith(unjudged)]

@@ -34,9 +34,9 @@ def label_free_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:
         error = float(rate_deviation(name, q, flags.samples, priors))
         # Chance takes an estimate a little out of range. Beyond that it is no guide to the
         # interval.
-        found = Estimate.of_share(raw if abs(raw - value) < Z95 * error else value, error)
+        found = Estimate.from_deviation(raw if abs(raw - value) < Z95 * error else value, error)
         metrics[name] = Estimate(value, min(found.low, value), max(found.high, value))
-    return metrics | {"roc_auc": Estimate.of_share(*roc_auc(scores))}
+    return metrics | {"roc_auc": Estimate.from_deviation(*roc_auc(scores))}
 
 
 def labeled_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:
@@ -78,7 +78,7 @@ def _labeled_auc(scores: Array, y: Array, w: Array) -> Estimate:
     variance = (
         A * (1 - A) + (n - 1) * (A / (2 - A) - A * A) + (m - 1) * (2 * A * A / (1 + A) - A * A)
     )
-    return Estimate.of_share(auc, float(np.sqrt(max(variance, 0) / (n * m))))
+    return Estimate.from_deviation(auc, float(np.sqrt(max(variance, 0) / (n * m))))
 
 
 def spanning(first: dict[str, Estimate], *others: dict[str, Estimate]) -> dict[str, Estimate]:

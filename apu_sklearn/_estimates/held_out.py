@@ -46,7 +46,7 @@ class HeldOut:
         return replace(self, values=values)
 
     @classmethod
-    def blank(cls, samples: Named[Sample], priors: Priors) -> "HeldOut":
+    def unscored(cls, samples: Named[Sample], priors: Priors) -> "HeldOut":
         """Return the rows and priors alone, for `with_values` to fill."""
         return cls(Named(), samples, priors)
 

@@ -37,7 +37,7 @@ class Estimate:
         return cls(float(value), float(value), float(value))
 
     @classmethod
-    def of_share(cls, value: float, deviation: float) -> "Estimate":
+    def from_deviation(cls, value: float, deviation: float) -> "Estimate":
         """Build the normal interval around `value`, and clip all three into [0, 1]."""
         if np.isnan(value):
             return cls(np.nan, 0.0, 1.0)

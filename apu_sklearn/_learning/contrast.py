@@ -93,7 +93,11 @@ class Contraster:
             self._designs: dict[int, Design] = {}
 
     def fit(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
-        """Return the average of the two models that has the least held-out loss."""
+        """Return the average of the two models that has the least held-out loss.
+
+        `weights` has the shape (n_folds, n_rows) for each set, and `names` picks the two to tell
+        apart. The first gets the high scores.
+        """
         if self.wrapped is not None:
             return wrapped_contrast(self.wrapped, folds, weights, names, self.n_jobs)
         kernel, trees = self.kernel(folds, weights, names), self.boosted(folds, weights, names)

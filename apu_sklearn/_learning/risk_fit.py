@@ -44,11 +44,13 @@ class Fit(NamedTuple):
     solution: Solution
 
 
-def _average(candidates: list[Candidate], blank: HeldOut) -> Candidate:
+def _average(candidates: list[Candidate], unscored: HeldOut) -> Candidate:
     """Return the best candidate, with its solution averaged over the near-best penalties."""
     best = best_of(candidates)
-    spreads = np.array([blank.with_values(c.scores).moments()[1] or 1 for c in candidates])
-    shares = near_best(np.array([c.risk for c in candidates]), _TOLERANCE * blank.noise) / spreads
+    spreads = np.array([unscored.with_values(c.scores).moments()[1] or 1 for c in candidates])
+    shares = (
+        near_best(np.array([c.risk for c in candidates]), _TOLERANCE * unscored.noise) / spreads
+    )
     shares = (shares / shares.sum()).astype(best.solution.x.dtype)
     x = np.tensordot(shares, [c.solution.x for c in candidates], 1)
     scores = best.scores.map_names(lambda name: shares @ [c.scores[name] for c in candidates])
@@ -86,9 +88,9 @@ class RiskMinimiser:
         alphas = (
             scaled(self.alphas, self.solver.scale) if is_auto(self.alpha) else [[float(self.alpha)]]
         )
-        blank = HeldOut.blank(folds.sets, self.priors)
+        unscored = HeldOut.unscored(folds.sets, self.priors)
         weights = self._weights(folds)
-        trial = CrossValidation.on_target(self.solver, folds, weights, blank, alphas)
+        trial = CrossValidation.on_target(self.solver, folds, weights, unscored, alphas)
         few = folds.sets.as_whole().sample(round(_SKETCH_ROWS / self.solver.scale))
         quick = CrossValidation.on_target(
             replace(self.solver, max_iter=min(self.solver.max_iter, _SKETCH_STEPS)),
@@ -96,14 +98,17 @@ class RiskMinimiser:
             weights.map(
                 lambda w, part: normalised(part.part_of(w)) * w.sum(axis=1, keepdims=True), few
             ),
-            HeldOut.blank(few, self.priors),
+            HeldOut.unscored(few, self.priors),
             [[alpha for group in alphas for alpha in group][1::2] or alphas[0]],
         )
         candidates, design = search(grid, trial, quick, self.n_jobs, self.report)
-        return _average(candidates, blank), design
+        return _average(candidates, unscored), design
 
     def fit(self, sets: Sets, hold_out: bool = True) -> Fit:
-        """Fit the best model. Without `hold_out`, held-out scores come only if they are free."""
+        """Fit the best model to sets of finite numbers, each of shape (n_rows, n_columns).
+
+        Without `hold_out`, held-out scores come only if they are free.
+        """
         grid = self.grid(sets)
         # Labels need a held-out score for every row.
         if (

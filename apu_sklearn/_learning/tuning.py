@@ -75,16 +75,16 @@ class CrossValidation:
         solver: Solver,
         folds: Folds,
         weights: Named[Array],
-        blank: HeldOut,
+        unscored: HeldOut,
         alphas: Sequence[Sequence[float]] = ALPHAS,
     ) -> "CrossValidation":
-        """Judge by the target's ranking risk, under the row weights and priors of `blank`."""
+        """Judge by the target's ranking risk, under the row weights and priors of `unscored`."""
         return cls(
             solver,
             folds,
             weights,
-            lambda g: blank.with_values(g).ranking_risk(),
-            blank.noise,
+            lambda g: unscored.with_values(g).ranking_risk(),
+            unscored.noise,
             alphas,
         )
 

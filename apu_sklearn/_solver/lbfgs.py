@@ -61,15 +61,15 @@ class _Curvature:
         """Store the pairs that show positive curvature, and return a mask of them."""
         product = _dot(step, change)
         norm = _dot(change, self.diagonal[which] * change)
-        usable = (product > 1e-14) & (norm > 1e-20)
-        which, product = which[usable], product[usable]
+        is_curved = (product > 1e-14) & (norm > 1e-20)
+        which, product = which[is_curved], product[is_curved]
         slot = self.count[which] % _MEMORY
-        self.steps[which, slot] = step[usable]
-        self.changes[which, slot] = change[usable]
+        self.steps[which, slot] = step[is_curved]
+        self.changes[which, slot] = change[is_curved]
         self.inverse_products[which, slot] = 1 / product
-        self.scale[which] = product / norm[usable]
+        self.scale[which] = product / norm[is_curved]
         self.count[which] += 1
-        return usable
+        return is_curved
 
     def direction(self, which: Array, gradient: Array) -> Array:
         """Return the quasi-Newton direction, by the two-loop recursion."""

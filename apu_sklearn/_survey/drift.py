@@ -62,7 +62,7 @@ class Curve:
     @property
     def height(self) -> Estimate:
         """The most that the positives' share can be, if the classes are apart."""
-        return Estimate.of_share(float(self(_MIDDLE)), float(self.deviation(_MIDDLE)))
+        return Estimate.from_deviation(float(self(_MIDDLE)), float(self.deviation(_MIDDLE)))
 
     def shift(self, overlap: float, stated: float | None = None) -> str:
         """Return "none", "remixed" or "new". A `stated` prior may explain a high curve."""

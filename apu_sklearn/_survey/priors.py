@@ -10,7 +10,7 @@ from .._learning.labels import fit_logistic
 from .._sets.sets import Sample
 from .._utils.findings import COUNTS, Finding
 from .._utils.typing import Array
-from .shares import usable
+from .shares import clipped_prior
 
 # Standard errors by which labels must differ from an estimate to overrule it.
 _CONTRADICTION = 2.8
@@ -28,7 +28,7 @@ def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
     h, misses, n = expit(X @ c), y - expit(known @ c), w.sum()
     # As in Agresti and Coull's interval, so that a few labels that agree are not taken as certain.
     variance = (w @ misses**2 + 1) / (n * max(n - len(scores), 1)) + sample.variance(h)
-    return Estimate.of_share(sample.mean(h) + float(w @ misses / n), float(np.sqrt(variance)))
+    return Estimate.from_deviation(sample.mean(h) + float(w @ misses / n), float(np.sqrt(variance)))
 
 
 def _deviation(estimate: Estimate) -> float:
@@ -49,8 +49,8 @@ def with_labeled_share(
             "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
             "random rows."
         )
-        return usable(found), [Finding("labels_prior", message, COUNTS)]
+        return clipped_prior(found), [Finding("labels_prior", message, COUNTS)]
     if not own:
         return prior, []
     value = (prior.value * theirs + found.value * own) / (own + theirs)
-    return usable(Estimate.of_share(value, np.sqrt(own * theirs / (own + theirs)))), []
+    return clipped_prior(Estimate.from_deviation(value, np.sqrt(own * theirs / (own + theirs)))), []

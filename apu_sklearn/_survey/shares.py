@@ -35,7 +35,7 @@ def mixture_share(
     closeness = np.exp((bound.min() - bound) / (softness * error))
     first, second = shares = np.array(list(q)) @ closeness / closeness.sum()
     ratio, variances = second / first, (shares * (1 - shares) + 1 / n) / n
-    return Estimate.of_share(ratio, np.sqrt(variances @ [ratio**2, 1]) / first)
+    return Estimate.from_deviation(ratio, np.sqrt(variances @ [ratio**2, 1]) / first)
 
 
 def source_share(scores: Named[Array], sets: Named[Sample]) -> Estimate:
@@ -54,7 +54,7 @@ def target_share(scores: Named[Array], negatives: Sample, U_te: Sample) -> Estim
     return Estimate(1 - share.value, 1 - share.high, 1 - share.low)
 
 
-def usable(estimate: Estimate) -> Estimate:
+def clipped_prior(estimate: Estimate) -> Estimate:
     """Keep the value away from 0 and 1, and the interval around it."""
     value = float(np.clip(estimate.value, *_LIMITS))
     return Estimate(value, min(estimate.low, value), max(estimate.high, value))

@@ -21,7 +21,7 @@ from .._utils.findings import Finding
 from .._utils.typing import Array
 from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share
-from .shares import mixture_share, source_share, target_share, usable
+from .shares import clipped_prior, mixture_share, source_share, target_share
 
 #: The survey sees at most this many rows of each set. Rare positives need many.
 SURVEY_ROWS = 16_000
@@ -100,10 +100,10 @@ def _source_side(
     # A source positive left among the negatives does more harm than a negative taken out, so an
     # estimate gives way to that of a wider bin, which errs on the high side.
     wide = mixture_share(scores.pick("P", "U_tr"), sets.pick("P", "U_tr"))
-    removed = stated.value if stated else max(usable(bound).value, usable(wide).value)
+    removed = stated.value if stated else max(clipped_prior(bound).value, clipped_prior(wide).value)
     step_one = ContrastStepOne(sets.source, contrast, removed, cv)
     # Negatives among the positives pass for positives, and the overlap shows only a part of them.
-    found = _widened(usable(bound), 2 * OVERLAP_EFFECT * _overlap(step_one), 0)
+    found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * _overlap(step_one), 0)
     prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
     if len(sets.U_tr.labeled):
         step_one = ContrastStepOne(sets.source, contrast, prior.value, cv)
@@ -161,7 +161,7 @@ def take_survey(
     if may_shift and not is_one_table:
         shift = curve.shift(overlap, stated.value if stated else None)
     bound = target_share(scores, step_one.negatives, sets.U_te)
-    found = usable(_target_estimate(source, bound, curve, shift, overlap))
+    found = clipped_prior(_target_estimate(source, bound, curve, shift, overlap))
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
     prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
     target = Side(

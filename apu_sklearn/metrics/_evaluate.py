@@ -13,7 +13,7 @@ from .._estimates.predictions import predict_on_sets, predicts_positive, probabi
 from .._estimates.rates import Estimate, warn_if_impossible
 from .._sets.named import Named
 from .._survey.priors import labeled_share, with_labeled_share
-from .._survey.shares import usable
+from .._survey.shares import clipped_prior
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
 from .._utils.findings import warn_of
@@ -60,7 +60,7 @@ def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
         ("prior_te", prior_te, found.samples.U_te),
     ):
         if prior is None and len(sample.labeled):
-            values.append(usable(labeled_share(sample)).value)
+            values.append(clipped_prior(labeled_share(sample)).value)
         elif prior is None and len(found.samples.U_te.labeled):
             # Labels on U_te make prior_tr needless.
             values.append(0.0)

@@ -41,18 +41,20 @@ class Column:
     declared: str | None = None
 
     @classmethod
-    def of_objects(cls, name: Any, values: Sequence[Any], declared: str | None = None) -> "Column":
+    def from_objects(
+        cls, name: Any, values: Sequence[Any], declared: str | None = None
+    ) -> "Column":
         """Read cells of any type."""
         codes = codes_of(value if isinstance(value, Hashable) else str(value) for value in values)
         cells = [clean(values[i]) for i in np.unique(codes, return_index=True)[1]]
         return cls(name, codes_of(cells)[codes], list(dict.fromkeys(cells)), declared)
 
     @classmethod
-    def of_array(cls, name: Any, values: Array) -> "Column":
+    def from_array(cls, name: Any, values: Array) -> "Column":
         """Read a vector, which may be masked."""
         kind, gaps = values.dtype.kind, np.ma.getmaskarray(values)
         if kind not in "biufmM":
-            return cls.of_objects(name, values.tolist())
+            return cls.from_objects(name, values.tolist())
         values = np.ma.getdata(values)
         if kind in "mM":
             values = (values - np.datetime64(0, "s") if kind == "M" else values) / np.timedelta64(
@@ -66,16 +68,16 @@ class Column:
         )
 
     @classmethod
-    def of_series(cls, series: Any) -> "Column":
+    def from_series(cls, series: Any) -> "Column":
         """Read a narwhals series."""
         dtype = series.dtype
         if dtype == nw.Datetime:
             series = series.dt.replace_time_zone(None)
         elif dtype.is_numeric() or dtype == nw.Boolean:
-            return cls.of_array(series.name, series_as_floats(series))
+            return cls.from_array(series.name, series_as_floats(series))
         if dtype in (nw.Datetime, nw.Duration):
-            return cls.of_array(series.name, series.to_numpy())
-        return cls.of_objects(
+            return cls.from_array(series.name, series.to_numpy())
+        return cls.from_objects(
             series.name,
             series.to_list(),
             "category" if dtype in (nw.Categorical, nw.Enum) else None,
@@ -84,7 +86,7 @@ class Column:
     def each(self, function: Callable[[Any], Any], dtype: Any = object) -> Array:
         """Apply a function to each row's cell, once for each distinct one."""
         column = (
-            self if self.cells is not None else Column.of_objects(self.name, self.values.tolist())
+            self if self.cells is not None else Column.from_objects(self.name, self.values.tolist())
         )
         return np.array([function(cell) for cell in column.cells or ()], dtype)[column.values]
 
@@ -107,14 +109,16 @@ class Column:
 def columns_of(table: Table, name: str) -> list[Column]:
     """Split a dense table into columns. A list of strings is one column of text."""
     if is_frame(table):
-        return [Column.of_series(s) for s in nw.from_native(table, eager_only=True).iter_columns()]
+        return [
+            Column.from_series(s) for s in nw.from_native(table, eager_only=True).iter_columns()
+        ]
     array = table if np.ma.isMaskedArray(table) else np.asarray(table)
     if array.ndim == 1 and any(isinstance(cell, str | bytes) for cell in array):
-        return [Column.of_objects(0, array.tolist(), "text")]
+        return [Column.from_objects(0, array.tolist(), "text")]
     if array.ndim != 2 or array.dtype.kind == "c" or not array.size:
         # This raises, and names the fault.
         check_matrix(array, name)
-    return [Column.of_array(j, values) for j, values in enumerate(array.T)]
+    return [Column.from_array(j, values) for j, values in enumerate(array.T)]
 
 
 def filled_rows(columns: list[Column]) -> Array:
