@@ -1,5 +1,8 @@
 """Small tasks and quick settings that the tests share."""
 
+import warnings
+from contextlib import contextmanager
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -38,6 +41,14 @@ def quick_three_set_classifiers():
         apu.PlugInClassifier(LogisticRegression(), **PRIORS, cv=2, random_state=0),
         apu.AutoAPUClassifier(**PRIORS, cv=2, random_state=0),
     ]
+
+
+@contextmanager
+def may_warn(pattern):
+    """Allow the warnings that some of a test's many fits draw. Any other still fails it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f".*({pattern})", UserWarning)
+        yield
 
 
 def name_of(estimator):

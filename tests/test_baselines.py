@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import error, sets_of, shift_task
+from helpers import error, may_warn, sets_of, shift_task
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit
@@ -56,10 +56,11 @@ def test_pusb_beats_nnpu_under_selection_bias(seed):
     )
     P = task.P[np.random.default_rng(seed).random(2000) < expit(2 * task.P[:, 0]) ** 20]
     common = {"prior": 0.5, "kernel": "linear", "random_state": 0}
-    pusb = apu.PUSBClassifier(**common).fit(P, task.U_tr)
-    nnpu = apu.PUClassifier(loss="logistic", correction="nn", calibration=None, **common).fit(
-        P, task.U_tr
-    )
+    with may_warn("not feasible"):
+        pusb = apu.PUSBClassifier(**common).fit(P, task.U_tr)
+    nnpu = apu.PUClassifier(loss="logistic", correction="nn", calibration=None, **common)
+    with pytest.warns(UserWarning, match="not feasible"):
+        nnpu.fit(P, task.U_tr)
     assert pusb.predict(task.U_tr).mean() == pytest.approx(0.5, abs=0.001)
     assert error(pusb, task) < norm.cdf(-1) + 0.015
     assert error(pusb, task) < error(nnpu, task) - 0.01

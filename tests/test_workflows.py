@@ -5,6 +5,7 @@ from helpers import (
     LINEAR,
     PRIORS,
     error,
+    may_warn,
     quick_purr,
     sets_of,
     shift_task,
@@ -68,8 +69,9 @@ def test_three_sets_pass_through_a_pipeline_and_a_search_over_it(kind, routing):
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_reach_the_classifier(routing):
     weights = np.random.default_rng(0).random(900)
-    expected = quick_purr().fit(*SETS, sample_weight=weights).coef_
-    with config_context(enable_metadata_routing=routing):
+    # One fixed model is judged on only 75 held-out rows of each set.
+    with config_context(enable_metadata_routing=routing), may_warn("noise alone"):
+        expected = quick_purr().fit(*SETS, sample_weight=weights).coef_
         clf = quick_purr().set_fit_request(sample_weight=True) if routing else quick_purr()
         key = "sample_weight" if routing else "purrclassifier__sample_weight"
         pipe = make_pipeline("passthrough", clf).fit(*SETS, **{key: weights})
@@ -97,10 +99,9 @@ def test_where_the_scoring_priors_come_from():
 
     assert priors_of(quick_purr(prior_te=0.45)) == (0.5, 0.45)
     assert priors_of(quick_purr(), scoring_priors=(0.4, 0.6)) == (0.4, 0.6)
-    assert priors_of(quick_purr(), scoring=make_apu_scorer(prior_tr=0.3, prior_te=0.2)) == (
-        0.3,
-        0.2,
-    )
+    scorer = make_apu_scorer(prior_tr=0.3, prior_te=0.2)
+    with pytest.warns(UserWarning, match="contradict"):
+        assert priors_of(quick_purr(), scoring=scorer) == (0.3, 0.2)
     estimate = estimate_priors(*SETS, prior_tr=0.5, random_state=0).prior_te.value
     assert priors_of(quick_purr(prior_te="auto")) == (0.5, estimate)
 

@@ -50,8 +50,9 @@ class PriorSensitivityDisplay(Display):
     Examples
     --------
     {plot_example}
-    >>> plotting.PriorSensitivityDisplay.from_estimator(clf, *sets).changed.shape
-    (3, 3)
+    >>> grid = dict(priors_tr=[0.45, 0.5], priors_te=[0.5, 0.55])
+    >>> plotting.PriorSensitivityDisplay.from_estimator(clf, *sets, **grid).changed.shape
+    (2, 2)
     """
 
     priors_tr: Sequence[float]

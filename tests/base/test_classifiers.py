@@ -6,6 +6,7 @@ from helpers import (
     PRIORS,
     THREE_METHODS,
     error,
+    may_warn,
     name_of,
     quick_purr,
     quick_three_set_classifiers,
@@ -44,7 +45,9 @@ def test_the_papers_two_dimensional_problem(kind, params, source, seed):
 @pytest.mark.parametrize("kind", THREE_METHODS)
 def test_defaults_find_a_curved_boundary(kind):
     task = shift_task(400, target_centers=[[-3, 0], [7, 0]])
-    model = kind(random_state=0).fit(*sets_of(task))
+    # Positives on both sides bend the curve of drift, which is a known false alarm.
+    with may_warn("negatives have shifted"):
+        model = kind(random_state=0).fit(*sets_of(task))
     assert model.kernel_ == "rbf"
     assert not hasattr(model, "coef_")
     # No straight line gets below 0.25.
@@ -105,7 +108,8 @@ def test_every_loss_and_correction_learns(loss, correction):
 def test_every_kernel_learns(kernel):
     task = shift_task(200)
     positive = lambda X: X + 8  # noqa: E731
-    model = quick_purr(kernel=kernel, n_components=30).fit(*map(positive, sets_of(task)))
+    with may_warn("noise alone" if kernel is rbf_kernel else "^$"):
+        model = quick_purr(kernel=kernel, n_components=30).fit(*map(positive, sets_of(task)))
     assert error(model, task, positive) < 0.15
 
 
@@ -183,6 +187,7 @@ def test_two_labels_mean_pu_data_without_shift():
         model.score(X, y)
 
 
+@may_warn("noise alone")
 def test_warnings_and_progress(capsys):
     sets = sets_of(shift_task())
     with pytest.warns(ConvergenceWarning, match="max_iter"):

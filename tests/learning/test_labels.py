@@ -24,8 +24,6 @@ from apu_sklearn.model_selection import GridSearchCV
 from apu_sklearn.pipeline import make_pipeline
 from apu_sklearn.priors import estimate_priors
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 TASK = gaussian_task(target_centers=[[3, 2, 0]])
 SETS = sets_of(TASK)
 

@@ -59,7 +59,6 @@ def test_ranks_are_mid_ranks_and_are_chosen_for_heavy_tails():
     assert error(clone(KERNEL).fit(*map(skew, sets_of(TASK))), TASK, skew) < 0.07
 
 
-@pytest.mark.filterwarnings("error")
 def test_rare_positives_are_found():
     task = gaussian_task(3000, prior_tr=0.05, prior_te=0.02)
     model = clone(KERNEL).set_params(prior_tr=0.05, prior_te=0.02).fit(*sets_of(task))
@@ -92,7 +91,6 @@ def test_half_precision_beside_sparse():
     assert error(model, TASK) < 0.06
 
 
-@pytest.mark.filterwarnings("error")
 def test_requests_far_beyond_the_rows_are_stopped_before_the_fit(monkeypatch):
     monkeypatch.delattr(apu._base.risk_classifier.RiskClassifier, "_fit")
     sets = sets_of(gaussian_task(1000))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import sklearn
-from helpers import gaussian_task, quick_purr, sets_of
+from helpers import gaussian_task, may_warn, quick_purr, sets_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -66,15 +66,17 @@ def test_groups_reach_the_classifier_and_the_folds_of_a_search(routing):
     seen = []
 
     class Spy(apu.PURRClassifier):
-        def _fit(self, inputs, sets):
+        def _read_sets(self, inputs, seed):
+            inputs, sets = super()._read_sets(inputs, seed)
             seen.append(set(np.bincount(sets.P.groups)) - {0})
-            super()._fit(inputs, sets)
+            return inputs, sets
 
     clf = Spy(**quick_purr().get_params())
     pipe = make_pipeline(StandardScaler(), clf)
     with sklearn.config_context(enable_metadata_routing=routing):
         for model in (clf, pipe, GridSearchCV(clf, {}, cv=2), GridSearchCV(pipe, {}, cv=2)):
-            model.fit(*sets_of(gaussian_task(200)), groups=np.arange(600) // 4)
+            with may_warn("noise alone"):
+                model.fit(*sets_of(gaussian_task(200)), groups=np.arange(600) // 4)
     assert seen == [{4}] * 8
 
 

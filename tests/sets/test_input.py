@@ -192,9 +192,9 @@ def test_ordinary_input_just_works(kind, kernel):
 @pytest.mark.parametrize("kind", THREE_METHODS)
 def test_sorted_rows_and_ten_positives(kind):
     by_class = U_TR[np.argsort(TASK.y_tr)], U_TE[np.argsort(TASK.y_te)]
-    assert (
-        error(kind(**PRIORS, n_components=50, random_state=0).fit(P[:10], *by_class), TASK) < 0.12
-    )
+    with pytest.warns(UserWarning, match="P has only 10 rows"):
+        model = kind(**PRIORS, n_components=50, random_state=0).fit(P[:10], *by_class)
+    assert error(model, TASK) < 0.12
 
 
 def test_a_handful_of_rows_draws_a_warning():

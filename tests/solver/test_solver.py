@@ -96,7 +96,8 @@ def test_kernel_model_is_exact_on_small_data():
     Z = np.c_[vectors * np.sqrt(values.clip(0)), np.ones(60)]
     hessian = Z[40:].T @ Z[40:] / 40 + np.diag([0.05] * 60 + [0])
     expected = Z @ np.linalg.solve(hessian, -row_factors([20] * 3, 0.5, 0.5) @ Z)
-    model = quick_purr(kernel="rbf", gamma=0.7, **EXACT).fit(*tables)
+    with pytest.warns(UserWarning, match="negatives are too few"):
+        model = quick_purr(kernel="rbf", gamma=0.7, **EXACT).fit(*tables)
     assert model.gamma_ == pytest.approx(0.7)
     assert_allclose(model.decision_function(X), expected, atol=1e-4)
 

@@ -13,8 +13,6 @@ from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.plotting import NegativeShiftDisplay
 from apu_sklearn.priors import estimate_priors
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def auto(**params):
     return AutoAPUClassifier(cv=3, random_state=0, **params)

@@ -16,8 +16,6 @@ from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.metrics import choose_threshold, evaluate, make_apu_scorer
 from apu_sklearn.model_selection import GridSearchCV
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 TASK = gaussian_task(400)
 P, U_TR, U_TE = SETS = sets_of(TASK)
 WITH_ID = [np.c_[X, 400 * i + np.linspace(0, 399.5, 400)] for i, X in enumerate(SETS)]

@@ -17,8 +17,6 @@ import apu_sklearn as apu
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.preprocessing import TableEncoder
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def encoded(**columns):
     return TableEncoder().set_output(transform="pandas").fit_transform(pd.DataFrame(columns))
