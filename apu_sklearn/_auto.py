@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from ._base.classifier import SetsClassifier
 from ._base.settling import Settled
@@ -167,7 +168,9 @@ class AutoAPUClassifier(SetsClassifier):
     @property
     def findings_(self) -> list[Finding]:
         """All that the checks found, causes before their effects."""
-        return self._findings_
+        check_is_fitted(self)
+        # A model saved before 0.3.0 kept none.
+        return getattr(self, "_findings_", [])
 
     def predict_novelty(self, X: Table) -> Array:
         """Return how unlike the source each row is, to tell new kinds of positive from known ones.
