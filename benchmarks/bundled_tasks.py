@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
+from streams import Stream, waves
 
 from apu_sklearn.datasets import load_digits_shift, make_positive_shift
 
@@ -44,6 +46,13 @@ def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
             }
         )
     return task
+
+
+def staged(seed: int = 0) -> Stream:
+    """Months of noisy copies of the digits, in which a new digit turns positive each month."""
+    (X, digit), rng = load_digits(return_X_y=True), np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(np.tile(X, (30, 1)), 4)).add_prefix("pixel")
+    return waves(X, np.tile(digit, 30), [5], [7, 3, 1, 9], [0, 2, 4, 8], 6, seed=seed)
 
 
 SUITES = {

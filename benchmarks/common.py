@@ -11,6 +11,7 @@ import bundled_tasks
 import numpy as np
 import pandas as pd
 from field_tasks import DRIFTING, FIELD, HOPELESS, MIXES
+from streams import AWKWARD, NATURAL, WAVES
 from tasks import TASKS
 
 
@@ -35,7 +36,8 @@ def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
         if not args.folder.is_dir():
             parser.error(f"{args.folder} is not a folder; docs/data.md says what it must hold")
         os.environ["APU_DATA"] = str(args.folder.resolve())
-    if unknown := set(args.tasks or ()) - {name for suite in suites().values() for name in suite}:
+    known = {name for suite in (*suites().values(), *stream_families().values()) for name in suite}
+    if unknown := set(args.tasks or ()) - known:
         parser.error(f"unknown tasks {sorted(unknown)}")
     return args
 
@@ -51,6 +53,13 @@ def suites() -> dict[str, dict[str, Callable[..., Any]]]:
         "hopeless": HOPELESS,
         "mixes": MIXES,
     }
+
+
+def stream_families() -> dict[str, dict[str, Callable[..., Any]]]:
+    """Return each family's streams of months, as functions of the seed."""
+    if "APU_DATA" not in os.environ:
+        return {"staged": {"staged": bundled_tasks.staged}}
+    return {"natural": NATURAL, "waves": WAVES, "awkward": AWKWARD}
 
 
 def names_in(args: argparse.Namespace, *wanted: str) -> list[str]:

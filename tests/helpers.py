@@ -2,8 +2,10 @@
 
 import warnings
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import apu_sklearn as apu
@@ -79,3 +81,47 @@ def remixed_task(share=0.7, n=1000, seed=0):
 
 def some_labels(y, count):
     return np.where(np.arange(len(y)) < count, y, -1)
+
+
+@dataclass
+class Job:
+    """A review team's table. `kind` is 0 if usual, 1 and 2 for old and new cases, 3 if harmless."""
+
+    X: pd.DataFrame
+    month: np.ndarray
+    kind: np.ndarray
+    confirmed: np.ndarray
+
+    @property
+    def y(self):
+        return np.isin(self.kind, (1, 2))
+
+    @property
+    def now(self):
+        return self.month == self.month.max()
+
+    def fit(self, X=None, params=None, **options):
+        desk = apu.ReviewClassifier(**{"random_state": 0, **(params or {})})
+        with may_warn("cannot be told closely"):
+            options = {"periods": self.month, **options}
+            return desk.fit(self.X if X is None else X, self.confirmed, **options)
+
+    def review(self, desk, n, rounds=1, verdicts=None):
+        verdicts = np.full(len(self.y), np.nan) if verdicts is None else verdicts.copy()
+        for _ in range(rounds):
+            rows = np.asarray(desk.queue(n, reasons=False)["row"])
+            verdicts[rows] = self.y[rows]
+            with may_warn("cannot be told closely"):
+                desk.update(verdicts)
+        return verdicts
+
+
+def monthly_job(sizes=(500, 500), new=0.0, harmless=0.0, share=0.1, rate=0.6, seed=0):
+    """Each kind lies 5 deviations out along its own column. Only the last month has new kinds."""
+    rng, month = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
+    n, now = len(month), month == len(sizes) - 1
+    kind = np.digitize(rng.random(n), np.cumsum([share, new, harmless])) + 1
+    kind = np.where((kind == 4) | (~now & (kind > 1)), 0, kind)
+    X = pd.DataFrame(rng.normal(size=(n, 3)) + 5 * np.eye(4, 3, -1)[kind], columns=list("abc"))
+    X["channel"] = rng.choice(["web", "shop"], n)
+    return Job(X, month, kind, (kind == 1) & ~now & (rng.random(n) < rate))

@@ -17,7 +17,7 @@ LAYERS = [
     "_survey",
     "_checks _ensemble",
     "_base",
-    "_apu _auto _plug_in _pu _puc _weighter priors metrics _rates _scorer",
+    "_apu _auto _review _plug_in _pu _puc _weighter priors metrics _rates _scorer",
     "pipeline model_selection diagnostics plotting",
     "__init__",
 ]

@@ -3,10 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks.drift import UNCORRECTED
@@ -25,15 +22,16 @@ from .._sets.arguments import FitInput
 from .._sets.sets import Sets
 from .._survey.own_scores import survey_own_scores
 from .._utils.checks import is_auto
-from .._utils.typing import Array, Table
+from .._utils.typing import Table
 from .._utils.warnings import warn
 from .estimator import SetsEstimator
+from .rows import LogOddsMixin
 from .settling import Settled
 
 _PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
 
 
-class SetsClassifier(ClassifierMixin, SetsEstimator):
+class SetsClassifier(LogOddsMixin, SetsEstimator):
     """A classifier whose `_score_` is the log-odds of the positive class."""
 
     prior_tr: Any
@@ -101,53 +99,6 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
             self._note(check_signal(held_out, self._own_remedy()))
         self._note(check_constant(self._score_, sets, b))
 
-    def decision_function(self, X: Table) -> Array:
-        """Return the log-odds that each row is positive in the target domain.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_rows,)
-            Above 0 where the prediction is positive.
-        """
-        return self._scores(X)
-
-    def predict_proba(self, X: Table) -> Array:
-        """Return each class's probability in the target domain.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
-
-        Returns
-        -------
-        probabilities : ndarray of shape (n_rows, 2)
-            Of the negative class, then of the positive one.
-        """
-        scores = self.decision_function(X)
-        return np.column_stack([expit(-scores), expit(scores)])
-
-    def predict(self, X: Table) -> Array:
-        """Return each row's more probable class.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
-
-        Returns
-        -------
-        classes : ndarray of shape (n_rows,)
-            Entries of `classes_`.
-        """
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(np.intp)]
-
     def score(self, X: Table, y: Any, *U_te: Table, sample_weight: Any = None) -> float:
         """Return the target accuracy: estimated from ``(P, U_tr, U_te, /)``, or from true labels.
 
@@ -208,10 +159,3 @@ class SetsClassifier(ClassifierMixin, SetsEstimator):
                 self._priors_changed = True
         super().set_params(**params)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        # The checks' labels are true classes, which these estimators read as P and U.
-        tags.classifier_tags.poor_score = True
-        return tags

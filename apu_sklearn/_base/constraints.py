@@ -31,9 +31,15 @@ def _check_kernel(name: str, value: Any) -> None:
         check_option(name, value, ("auto", *KERNEL_NAMES))
 
 
+def _check_rate(name: str, value: Any) -> None:
+    check_fraction(name, value, auto=True)
+    check_positive(name, value, auto=True)
+
+
 _RULES: dict[str, Callable[[str, Any], None]] = {
     "alpha": partial(check_positive, auto=True, zero=True),
     "calibration": partial(check_option, options=("auto", None)),
+    "confirmation_rate": _check_rate,
     "correction": partial(check_option, options=CORRECTIONS),
     "cv": partial(check_count, least=2),
     "estimator": lambda _, value: None if value is None else check_probabilistic(value),
@@ -46,6 +52,7 @@ _RULES: dict[str, Callable[[str, Any], None]] = {
     "n_components": partial(check_count, least=1, auto=True),
     "n_jobs": lambda _, value: check_n_jobs(value),
     "negative_shift": partial(check_option, options=("auto", None)),
+    "period": partial(check_option, options=(None, "day", "week", "month", "quarter")),
     "prior": partial(check_prior, auto=True),
     "prior_te": partial(check_prior, auto=True),
     "prior_tr": partial(check_prior, auto=True),

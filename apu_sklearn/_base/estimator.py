@@ -1,36 +1,31 @@
-"""What all the estimators share: one way into `fit`, and one way to score new rows."""
+"""What the estimators of sets share: one way into `fit`."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, ClassVar, TypeVar
 
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import check_is_fitted
 
 from .._checks.sizes import check_sizes
 from .._checks.source import check_label_order
 from .._learning.wrapped import naming_bad_input
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import FitInput, read_fit_input
-from .._sets.columns import check_columns, record_columns
+from .._sets.columns import record_columns
 from .._sets.named import Named
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
-from .._sets.tables import check_rows
 from .._utils.checks import draw_seed
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
-from .._utils.findings import Finding, warn_of
+from .._utils.findings import warn_of
 from .._utils.typing import Array, Table
 from .constraints import check_effort, check_params
+from .rows import RowsEstimator
 from .settling import Settled, settle_priors
 
 Self = TypeVar("Self", bound="SetsEstimator")
 
 
-class SetsEstimator(BaseEstimator):
+class SetsEstimator(RowsEstimator):
     """Validates a call to `fit`, and leaves the computing to `_fit`."""
 
     #: How many sets the estimator learns from.
@@ -44,7 +39,6 @@ class SetsEstimator(BaseEstimator):
     cv: int
     random_state: Any
     _score_: DecisionFunction
-    _findings_: list[Finding]
 
     @document
     def fit(
@@ -106,10 +100,6 @@ class SetsEstimator(BaseEstimator):
         self._note(check_label_order(inputs.classes))
         self._fit(inputs, seed)
 
-    def _note(self, findings: Iterable[Finding]) -> None:
-        """Keep each new finding. `fit` warns of them once it is done."""
-        self._findings_ = list(dict.fromkeys([*self._findings_, *findings]))
-
     def _fit(self, inputs: FitInput, seed: int) -> None:
         """Set `_score_` and the public fitted attributes."""
         raise NotImplementedError
@@ -134,25 +124,7 @@ class SetsEstimator(BaseEstimator):
         """Return new rows in the form that `_score_` takes."""
         return check_matrix(table, "X") if self._wrapped() is None else table
 
-    def _new_rows(self, X: Table) -> Table:
-        """Check new rows against the fitted columns, and prepare them."""
-        check_is_fitted(self)
-        table = check_rows(X)
-        if len(table.shape) == 2:
-            check_columns(self, table)
-        return self._prepare_new(table)
-
     def _scores(self, X: Table) -> Array:
         rows = self._new_rows(X)
         with naming_bad_input(self._wrapped(), Named(X=rows)):
             return self._score_(rows)
-
-    def _reporter(self) -> Callable[[str], None] | None:
-        """Return a function that prints progress, if the user wants that."""
-        return partial(print, f"[{type(self).__name__}]") if getattr(self, "verbose", 0) else None
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.target_tags.required = True
-        return tags

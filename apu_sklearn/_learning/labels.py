@@ -22,8 +22,16 @@ _CHANCES = {False: np.array([0.6, 0.3, 0.08, 0.02]), True: np.array([0.15, 0.35,
 _SURPRISE = 1000
 
 
-def fit_logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> tuple[Array, float]:
-    """Fit c in ``expit(base + X @ c)`` under a normal prior. Return it and the log evidence."""
+class Logistic(NamedTuple):
+    """A fitted logistic model. The curvature is in units of the prior's deviations."""
+
+    coefficients: Array
+    log_evidence: float
+    curvature: Array
+
+
+def fit_logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> Logistic:
+    """Fit c in ``expit(base + X @ c)`` under a normal prior."""
     Z, signs = X * spreads, 2 * y - 1
 
     def objective(c: Array) -> tuple[float, Array]:
@@ -33,7 +41,8 @@ def fit_logistic(X: Array, y: Array, w: Array, base: Array, spreads: Array) -> t
     found = optimize.minimize(objective, np.zeros(len(spreads)), jac=True, method="L-BFGS-B")
     p = expit(base + Z @ found.x)
     curvature = np.eye(len(spreads)) + (Z.T * (w * p * (1 - p))) @ Z
-    return found.x * spreads, float(-found.fun - np.linalg.slogdet(curvature)[1] / 2)
+    evidence = float(-found.fun - np.linalg.slogdet(curvature)[1] / 2)
+    return Logistic(found.x * spreads, evidence, curvature)
 
 
 class Correction(NamedTuple):
@@ -65,9 +74,9 @@ def correct(
     fits = [
         fit_logistic(X, y, w, log_odds, room * np.hypot(doubt, np.sqrt(noise))) for doubt in _DOUBTS
     ]
-    evidence = np.array([found for _, found in fits])
+    evidence = np.array([fit.log_evidence for fit in fits])
     slope, offset, *weights = softmax(evidence + np.log(_CHANCES[has_drifted])) @ [
-        c for c, _ in fits
+        fit.coefficients for fit in fits
     ]
     errors = [
         w @ ((z > 0) != y) / w.sum() for z in (log_odds, log_odds + X @ [slope, offset, *weights])

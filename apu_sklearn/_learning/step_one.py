@@ -33,6 +33,32 @@ def _with_known(weights: Array, U_tr: Sample) -> Array:
     return weights
 
 
+def _fit_rule(
+    rule: WeightRule, scores: Array, w: Array, prior: float, seed: int
+) -> tuple[WeightRule, Array]:
+    """Fit the rule so that the weights average 1 − prior under w, and apply it."""
+    scores = scores.astype(float)
+    if not prior:
+        return NO_POSITIVES, np.ones(len(scores))
+
+    def excess(offset: float) -> float:
+        return float(replace(rule, offset=offset).posterior(scores) @ w - prior)
+
+    reach = rule.slope * np.abs(scores).max() + 40
+    # Ties are broken at random, since rows are often sorted.
+    shuffle = np.random.default_rng(seed).permutation(len(scores))
+    order = shuffle[np.argsort(scores[shuffle], kind="stable")]
+    middles = np.cumsum(w[order]) - w[order] / 2
+    count = int(np.clip(np.searchsorted(middles, 1 - prior), 1, len(scores) - 1))
+    threshold = float(scores[order[count - 1 : count + 1]].mean())
+    rule = replace(rule, offset=brentq(excess, -reach, reach), threshold=threshold)
+    if rule.method != "top_k":
+        return rule, rule(scores)
+    weights = np.zeros(len(scores))
+    weights[order[:count]] = 1
+    return rule, weights
+
+
 class StepOne(ABC):
     """A model of P against U_tr, which can be fitted again without any given rows.
 
@@ -59,27 +85,7 @@ class StepOne(ABC):
         self.weights = _with_known(weights, self.source.U_tr)
 
     def _weigh(self, scores: Array, w: Array) -> tuple[WeightRule, Array]:
-        """Fit the rule so that the weights average 1 − prior under w, and apply it."""
-        scores = scores.astype(float)
-        if not self.prior:
-            return NO_POSITIVES, np.ones(len(scores))
-
-        def excess(offset: float) -> float:
-            return float(replace(self.rule, offset=offset).posterior(scores) @ w - self.prior)
-
-        reach = self.rule.slope * np.abs(scores).max() + 40
-        # Ties are broken at random, since rows are often sorted.
-        shuffle = np.random.default_rng(self.source.seed).permutation(len(scores))
-        order = shuffle[np.argsort(scores[shuffle], kind="stable")]
-        middles = np.cumsum(w[order]) - w[order] / 2
-        count = int(np.clip(np.searchsorted(middles, 1 - self.prior), 1, len(scores) - 1))
-        threshold = float(scores[order[count - 1 : count + 1]].mean())
-        rule = replace(self.rule, offset=brentq(excess, -reach, reach), threshold=threshold)
-        if rule.method != "top_k":
-            return rule, rule(scores)
-        weights = np.zeros(len(scores))
-        weights[order[:count]] = 1
-        return rule, weights
+        return _fit_rule(self.rule, scores, w, self.prior, self.source.seed)
 
     def negative_weights(self, folds: Folds) -> Array:
         """Return out-of-fold weights for each of step 2's folds, learnt from its rows alone.
@@ -179,6 +185,13 @@ class ContrastStepOne(StepOne):
 
     def _refit(self, folds: Folds) -> Array:
         return self.contrast.refit(folds)
+
+
+def surrogate_negatives(U_tr: Sample, scores: Array, prior: float, seed: int) -> Sample:
+    """Take U_tr's known positives out, and the share `prior` with the top scores (n_rows,)."""
+    rule = WeightRule("top_k", True, 1.0, 0.0, 0.0)
+    weights = _fit_rule(rule, scores, U_tr.weights, prior, seed)[1]
+    return U_tr.reweighted(_with_known(weights, U_tr))
 
 
 class NoStepOne(StepOne):

@@ -31,6 +31,18 @@ def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
     return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
 
 
+def _spread_out(knots: Array, limit: float) -> Array:
+    """Return knots (2, n_knots) from a column's values to its position between −1 and 1.
+
+    Ranks alone would squeeze a thin tail beside a heavy tie, and close the gap before a far
+    cluster.
+    """
+    values, ranks = knots
+    clipped = values.clip(-limit, limit)
+    linear = 2 * (clipped - clipped[0]) / (np.ptp(clipped) or 1) - 1
+    return np.array([values, (ranks + np.linspace(-1, 1, len(ranks)) + 2 * linear) / 4])
+
+
 def tree_embedding(found: Embeddings) -> Embedding:
     """Return the columns that trees get: ranks, so that skewed ones split well, or else topics."""
     if found.text_like:
@@ -45,11 +57,7 @@ def tree_embedding(found: Embeddings) -> Embedding:
         (dense(X[:, ranks.columns]) != ranks.center).sum(axis=0) for X in found.sets.floats()
     )
     kept = np.flatnonzero(varying >= min(2 * _LEAF_ROWS, np.max(varying)))
-    # Halfway to even spacing, so that a thin tail beside a heavy tie keeps some levels.
-    knots = tuple(
-        np.array([x, (y + np.linspace(-1, 1, len(y))) / 2])
-        for x, y in (ranks.knots[j] for j in kept)
-    )
+    knots = tuple(_spread_out(ranks.knots[j], found.units.limit) for j in kept)
     return Embedding(
         ranks.columns[kept], ranks.center[kept], ranks.scale[kept], knots=knots, step=_STEP
     )

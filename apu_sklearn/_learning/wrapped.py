@@ -93,8 +93,17 @@ def _resample(weights: Array, rng: np.random.Generator) -> Array:
     return np.minimum(np.searchsorted(np.cumsum(weights), marks), len(weights) - 1)
 
 
-def fit_ratio(estimator: Any, tables: Named[Table], weights: Named[Array], seed: int) -> LogRatio:
-    """Fit a clone to tell a pair's first table (label 1) from the second, on equal masses."""
+def fit_ratio(
+    estimator: Any,
+    tables: Named[Table],
+    weights: Named[Array],
+    seed: int,
+    masses: tuple[float, float] | None = None,
+) -> LogRatio:
+    """Fit a clone to tell a pair's first table (label 1) from the second.
+
+    `masses` are the two tables' total weights. By default each has half the number of rows.
+    """
     model, keyword, rng = clone(estimator), _weight_keyword(estimator), np.random.default_rng(seed)
     unset = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
     model.set_params(**dict.fromkeys(unset, seed))
@@ -106,8 +115,9 @@ def fit_ratio(estimator: Any, tables: Named[Table], weights: Named[Array], seed:
     order = rng.permutation(len(y))
     options, log_balance = {}, float(np.log(len(rows.first) / len(rows.second)))
     if keyword:
-        balanced = np.concatenate([w[r] for w, r in zip(weights, rows, strict=True)]) * len(y) / 2
-        options, log_balance = {keyword: balanced[order]}, 0.0
+        masses = masses or (len(y) / 2, len(y) / 2)
+        scaled = np.concatenate([m * w[r] for m, w, r in zip(masses, weights, rows, strict=True)])
+        options, log_balance = {keyword: scaled[order]}, float(np.log(masses[0] / masses[1]))
     # The keyword is in the form that a Pipeline takes when routing is off.
     with config_context(enable_metadata_routing=False):
         if _has_sampler(model):

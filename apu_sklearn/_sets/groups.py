@@ -100,8 +100,13 @@ def _copies(tables: Named[Table], numeric: bool) -> Array | None:
     return groups
 
 
+def group_codes(values: Iterable[Any]) -> Array:
+    """Number the groups. A row with a gap is a group of its own."""
+    return codes_of(object() if is_gap(value) else tidy(value) for value in values)
+
+
 def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:
-    """Return each set's part of `groups`, as numbers. A row with a gap is a group of its own."""
+    """Return each set's part of `groups`, as numbers."""
     if groups is None:
         return None
     n, values = sum(map(len, rows)), np.asarray(groups, dtype=object)
@@ -110,7 +115,7 @@ def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:
             f"groups has shape {values.shape}, but must be one vector of {n} values: a group for "
             "each row of every set, in stack order."
         )
-    codes = codes_of(object() if is_gap(value) else tidy(value) for value in values)
+    codes = group_codes(values)
     for name, found in rows.items():
         if (count := len(np.unique(codes[found]))) < MIN_GROUPS:
             raise ValueError(

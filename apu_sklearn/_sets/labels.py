@@ -15,29 +15,34 @@ _WORDS = {
     "1": 1,
     "1.0": 1,
     "true": 1,
+    "yes": 1,
     "0": 0,
     "0.0": 0,
     "false": 0,
+    "no": 0,
     "-1": UNKNOWN,
     "-1.0": UNKNOWN,
     "": UNKNOWN,
 }
 
 
-def check_labels(values: Any, name: str, n: int) -> Array:
-    """Return 1, 0 or `UNKNOWN` for each of the n rows of a set."""
-    argument, cells = LABEL_ARGUMENTS[name], np.asarray(values, dtype=object)
+def check_labels(values: Any, argument: str, name: str, n: int) -> Array:
+    """Return 1, 0 or `UNKNOWN` for each of the n rows of the table `name`."""
+    cells = np.asarray(values)
+    cells = cells if cells.dtype.kind in "biuf" else np.asarray(values, dtype=object)
     wanted = f"one value for each of the {n} rows of {name}: 1, 0, or -1, NaN or None if unknown"
     if cells.shape not in ((n,), (n, 1)):
         raise ValueError(f"{argument} has shape {cells.shape}, but must hold {wanted}.")
     if np.ma.isMaskedArray(values):
         cells = np.where(values.mask, UNKNOWN, cells)
-    labels = [UNKNOWN if is_gap(cell) else _WORDS.get(tidy(str(cell))) for cell in cells.ravel()]
+    distinct, codes = cells.ravel(), np.arange(n)
+    if cells.dtype != object:
+        distinct, codes = np.unique(distinct, return_inverse=True)
+    labels = [UNKNOWN if is_gap(v) else _WORDS.get(tidy(str(v))) for v in distinct.tolist()]
     if None in labels:
-        raise ValueError(
-            f"{argument} holds {cells.ravel()[labels.index(None)]!r}, but must hold {wanted}."
-        )
-    return np.array(labels, np.int8)
+        bad = distinct.tolist()[labels.index(None)]
+        raise ValueError(f"{argument} holds {bad!r}, but must hold {wanted}.")
+    return np.array(labels, np.int8)[codes]
 
 
 def merge_labels(
@@ -55,5 +60,5 @@ def merge_labels(
                 else "that set is missing"
             )
             raise ValueError(f"{LABEL_ARGUMENTS[name]} labels {name}, but {fault}. Leave it out.")
-        labels[name] = check_labels(values, name, len(rows[name]))
+        labels[name] = check_labels(values, LABEL_ARGUMENTS[name], name, len(rows[name]))
     return {name: found for name, found in labels.items() if (found != UNKNOWN).any()}

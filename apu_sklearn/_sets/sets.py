@@ -151,6 +151,18 @@ class Samples(Named[Sample]):
         """Return at most `limit` rows of each sample."""
         return self if max(self.sizes) <= limit else self.take(self.sample_rows(limit))
 
+    def drawn(self: Self, limit: int) -> Self:
+        """Draw about `limit` rows of each sample by their weights, and weigh them to match."""
+
+        def chances(sample: Sample) -> Array:
+            return (
+                np.minimum(limit * sample.weights, 1) if len(sample) > limit else sample.weights**0
+            )
+
+        each = self.map(chances)
+        rows = each.map(lambda p: np.flatnonzero(self.rng(5).random(len(p)) < p))
+        return self.with_weights(self.weights.map(lambda w, p: w / (p + 1e-300), each)).take(rows)
+
     def as_whole(self: Self) -> Self:
         """Return these rows as the whole that later subsamples refer to."""
         return type(self)(self.map(lambda sample: replace(sample, origin=None)), self.seed)

@@ -20,6 +20,24 @@ def column_names(frame: Table) -> list[Any]:
     return list(nw.from_native(frame, eager_only=True).columns)
 
 
+def backend_of(table: Table) -> str | None:
+    """Return the name of a frame's library, or None for any other table."""
+    return str(nw.from_native(table, eager_only=True).implementation) if is_frame(table) else None
+
+
+def as_frame(
+    columns: dict[str, Array], backend: Any, index: tuple[Array, tuple[Any, ...]] | None = None
+) -> Table:
+    """Return vectors as a frame, if a library is named. `index` is labels and their names."""
+    if backend is None:
+        return columns
+    frame = nw.from_dict(columns, backend=backend).to_native()
+    if index is not None and len(index[0]):
+        labels = nw.get_native_namespace(nw.from_native(frame)).Index(list(index[0]))
+        frame.index = labels.set_names(index[1])
+    return frame
+
+
 def _as_records(rows: Any) -> Array:
     return np.fromiter(rows, object, len(rows))
 

@@ -24,7 +24,8 @@ def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
     """
     X = np.column_stack([np.ones(len(sample)), *((g - g.mean()) / (g.std() or 1) for g in scores)])
     y, w, known = sample.classes, sample.label_counts, X[sample.labeled]
-    c, _ = fit_logistic(known, y, w, np.zeros(len(y)), np.r_[10.0, np.full(len(scores), 2.0)])
+    spreads = np.r_[10.0, np.full(len(scores), 2.0)]
+    c = fit_logistic(known, y, w, np.zeros(len(y)), spreads).coefficients
     h, misses, n = expit(X @ c), y - expit(known @ c), w.sum()
     # As in Agresti and Coull's interval, so that a few labels that agree are not taken as certain.
     variance = (w @ misses**2 + 1) / (n * max(n - len(scores), 1)) + sample.variance(h)

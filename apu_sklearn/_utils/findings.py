@@ -9,7 +9,17 @@ from .warnings import warn
 
 RANKING, COUNTS = ("ranking",), ("counts",)
 # These have causes of their own. Any other finding may be an effect of the one before it.
-_INDEPENDENT = {"identifier", "date", "stray_cells", "labels_prior", "labels_model", "flat"}
+_INDEPENDENT = {
+    "identifier",
+    "date",
+    "stray_cells",
+    "labels_prior",
+    "labels_model",
+    "flat",
+    "confirmation_rate",
+    "audit",
+    "earlier_verdicts",
+}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
 from .._sets.groups import codes_of
 from .._sets.joining import mixed_types
@@ -124,6 +125,19 @@ def columns_of(table: Table, name: str) -> list[Column]:
 def filled_rows(columns: list[Column]) -> Array:
     """Mark the rows that hold something. With one column, a gap is a value like any other."""
     return ~np.all([column.gaps for column in columns], axis=0) | (len(columns) == 1)
+
+
+def filled_table_rows(table: Table) -> Array:
+    """Mark the rows of any table that hold something, reading no more columns than that takes."""
+    filled = np.full(table.shape[0], sparse.issparse(table) or table.shape[1:] in ((), (0,), (1,)))
+    for j in range(table.shape[1] if len(table.shape) == 2 else 0):
+        if filled.all():
+            break
+        part = nw.from_native(table)[:, [j]].to_native() if is_frame(table) else table[:, [j]]
+        filled |= ~columns_of(part, "X")[0].gaps
+    if not filled.any():
+        raise ValueError("Every cell of X is empty. Check how the table was read.")
+    return filled
 
 
 class Reading(NamedTuple):

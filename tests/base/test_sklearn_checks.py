@@ -8,6 +8,7 @@ import apu_sklearn as apu
 ESTIMATORS = [
     *quick_three_set_classifiers(),
     apu.preprocessing.TableEncoder(),
+    apu.ReviewClassifier(),
     apu.PURRClassifier(cv=2, n_components=20),
     apu.PUClassifier(prior=0.5, cv=2, kernel="rbf", n_components=20),
     apu.PUSBClassifier(prior=0.5, cv=2, kernel="linear"),

@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 from helpers import (
+    monthly_job,
     name_of,
     quick_purr,
     quick_three_set_classifiers,
@@ -31,6 +32,11 @@ SAVED_CLASSES = {
     "_models.fitted": f"{MODELS} Isolation Zero",
     "preprocessing._encoder": "TableEncoder",
     "_rates": "Estimate",
+    "_review.backtest": "Detectors",
+    "_review.belief": "Belief Rows",
+    "_review.classifier": "ReviewClassifier",
+    "_review.ledger": "Ledger",
+    "_review.likelihood": "Gaussian",
     "_sets": "stack",
     "_plug_in": "PlugInClassifier",
     "_pu": "PUClassifier PUSBClassifier",
@@ -78,6 +84,20 @@ def test_saved_models_hold_only_stable_classes_and_predict_the_same(model, tmp_p
     )
     for copy in copies:
         assert_array_equal(copy.predict_proba(task.X_test), expected)
+
+
+def test_a_saved_review_loop_goes_on_where_it_stopped(tmp_path):
+    job = monthly_job()
+    desk = job.fit()
+    joblib.dump(desk, tmp_path / "model")
+    copies = (
+        OnlyStableClasses(io.BytesIO(pickle.dumps(desk))).load(),
+        joblib.load(tmp_path / "model", mmap_mode="r"),
+    )
+    verdicts = job.review(desk, 20)
+    for copy in copies:
+        assert_array_equal(copy.update(verdicts).chances_, desk.chances_)
+        assert_array_equal(copy.predict_proba(job.X), desk.predict_proba(job.X))
 
 
 def test_saved_classes_keep_their_places_and_fields():

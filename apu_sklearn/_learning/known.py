@@ -1,0 +1,58 @@
+"""Models of the kinds of positive that are already known: P against the unlabeled rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._models.fitted import DecisionFunction, FeatureMap, LinearScore, LogRatio
+from .._models.kernels import typical_scales
+from .._models.whitening import nystroem_axes
+from .._sets.sets import Pair
+from .._utils.typing import Array
+from .trees import boosting, default_forest
+from .wrapped import fit_ratio
+
+#: The number of models in `Known`.
+N_KNOWN = 4
+# Each positive counts once, and the unlabeled rows together this many times as much. On equal
+# masses, every penalty would be too weak for a few dozen positives.
+_ODDS = 3
+# The least and the most rows of a side to learn from. Between them, five for each positive do.
+_ROWS = (4000, 20_000)
+
+
+class Known(NamedTuple):
+    """Models of the log ratio, and how much the forest uses each column (n_columns,)."""
+
+    models: tuple[DecisionFunction, ...]
+    importances: Array
+
+
+def _linear(ratio: LogRatio, features: FeatureMap, axes: Array) -> LinearScore:
+    model = ratio.estimator
+    intercept = float(model.intercept_[0]) - ratio.log_balance
+    return LinearScore(features, axes @ model.coef_[0].astype(float), intercept)
+
+
+def fit_known(pair: Pair, n_jobs: int | None = None) -> Known:
+    """Fit boosted trees, extra trees, a linear and a kernel model to the trees' columns."""
+    pair = pair.drawn(int(np.clip(5 * len(pair.first), *_ROWS)))
+    masses = pair.first.effective_size, _ODDS * pair.first.effective_size
+    landmarks = pair.sample(150).pooled()[0]
+    kernel = FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
+    axes = nystroem_axes(kernel)
+    # A few noisy labels bear only small trees, small steps and firm penalties.
+    tasks = [
+        (boosting(80).set_params(learning_rate=0.07, max_leaf_nodes=8), pair.X),
+        (default_forest(40), pair.X),
+        (LogisticRegression(C=0.3, max_iter=1000), pair.X),
+        (LogisticRegression(C=10, max_iter=1000), pair.X.map(lambda Z: kernel.transform(Z) @ axes)),
+    ]
+    trees, forest, linear, curved = Parallel(n_jobs, prefer="threads")(
+        delayed(fit_ratio)(learner, X, pair.weights, pair.seed, masses) for learner, X in tasks
+    )
+    flat = _linear(linear, FeatureMap(), np.eye(pair.n_columns))
+    models = trees, forest, flat, _linear(curved, kernel, axes)
+    return Known(models, forest.estimator.feature_importances_)

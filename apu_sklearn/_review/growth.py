@@ -1,0 +1,100 @@
+"""New kinds: where a period holds more rows than the earlier negatives account for.
+
+This is the paper's step 2. With r the density ratio of the period to those negatives, the excess
+``e = max(0, 1 − 1/r)`` is the share of the rows at a point that the negatives leave unexplained.
+"""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+from scipy import stats
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from .._learning.contrast import wrapped_contrast
+from .._learning.trees import default_forest
+from .._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
+from .._sets.folds import Folds
+from .._sets.named import Named
+from .._sets.sets import Pair
+from .._survey.columns import moved_columns
+from .._utils.typing import Array
+
+# A column whose values have moved in more than this share of the rows tells their date.
+_DATING = 0.5
+# Growth beyond this share of a period is drift, so only the steepest growth counts.
+_MOST_GROWTH = 0.05
+# The ratio is measured in bins of the score that double in size, from this many rows at the top.
+_TOP_ROWS = 12
+# The chance that a bin's bound on the ratio is too high.
+_DOUBT = 0.05
+# More of any of these costs time, and finds no more.
+_FOLDS, _TREES, _ROWS = 3, 12, 10_000
+
+
+class Growth(NamedTuple):
+    """A score of how much a row's kind has grown, and the way from it to the excess."""
+
+    score: DecisionFunction
+    #: The held-out scores of the period's rows, (n_rows,).
+    held_out: Array
+    #: Scores and their excess, (2, n_knots), to interpolate between.
+    knots: Array
+    #: How much the score uses each column, (n_columns,).
+    importances: Array
+
+
+def dating_columns(pair: Pair, origins: Array, is_one_hot: Array) -> Array:
+    """Mark the columns of a pair that only date its rows. `origins` gives the user's for each."""
+    gaps = np.zeros(pair.n_columns)
+    moved = moved_columns(pair, None)
+    gaps[list(moved)] = list(moved.values())
+    # The rows that one category gains, the others lose.
+    gaps = np.where(is_one_hot, np.bincount(origins, gaps)[origins] / 2, gaps)
+    return np.isin(origins, origins[gaps > _DATING])
+
+
+def excess_knots(scores: Named[Array], pair: Pair) -> Array:
+    """Return the excess that a pair's held-out scores prove, as a rising function of the score."""
+    n = pair.map(lambda sample: sample.effective_size)
+    ranked = np.sort(scores.first)[::-1]
+    depths = _TOP_ROWS * (2 ** np.arange(1, 32) - 1)
+    edges = np.unique(np.r_[-np.inf, ranked[depths[depths < len(ranked)] - 1]])
+    bins = scores.map(lambda g: np.digitize(g, edges[1:]))
+    now, before = bins.map(lambda b, w, size: size * np.bincount(b, w, len(edges)), pair.weights, n)
+    share = stats.beta.ppf(_DOUBT, now + 1e-9, before + 1)
+    ratio = np.maximum(share / (1 - share) * n.second / n.first, 1)
+    filled = np.unique(bins.first)
+    middles = np.array([np.median(scores.first[bins.first == b]) for b in filled])
+    ratio = np.maximum.accumulate(ratio[filled])
+
+    def excess(drift: float) -> Array:
+        return np.maximum(1 - drift / ratio, 0)
+
+    def surplus(drift: float) -> float:
+        return pair.first.mean(np.interp(scores.first, middles, excess(drift))) - _MOST_GROWTH
+
+    return np.array([middles, excess(brentq(surplus, 1, ratio.max()) if surplus(1) > 0 else 1)])
+
+
+def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
+    """Tell a period, the pair's first sample, from the negatives, on some of the trees' columns."""
+    kept = FeatureMap(
+        Embedding(columns, np.zeros(len(columns), np.float32), np.ones(len(columns), np.float32))
+    )
+    whole = pair.with_rows(pair.X.map(kept.transform))
+    sample = whole.sample(_ROWS)
+    folds = Folds.split(sample, _FOLDS)
+    # A new kind is small and shows in few columns, so each split looks at twice the usual number.
+    width = int(np.ceil(min(0.3 * len(columns), 2 * len(columns) ** 0.5)))
+    forest = default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width)
+    found = wrapped_contrast(forest, folds, folds.weights(), ("first", "second"), n_jobs)
+    shares = tuple(map(TargetShare, found.models))
+    knots = excess_knots(found.scores.map(expit), Pair(sample, pair.seed))
+    scores = (found.extended(sample, whole) if sample.is_subsample else found).scores
+    importances = np.zeros(pair.n_columns)
+    importances[columns] = np.mean(
+        [cast(LogRatio, m).estimator.feature_importances_ for m in found.models], axis=0
+    )
+    score = Blend(shares, np.full(len(shares), 1 / len(shares)), features=kept)
+    return Growth(score, expit(scores.first), knots, importances)

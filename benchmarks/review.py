@@ -1,0 +1,180 @@
+"""The review loop on streams of months, beside what a team would do without it."""
+
+import tracemalloc
+import warnings
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+from time import process_time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import parse, print_frame, print_table, stream_families
+from joblib import Memory, Parallel, delayed
+from scipy import stats
+from sklearn.ensemble import HistGradientBoostingClassifier
+from streams import BUDGET, play
+from teams import TEAMS, Desk
+
+import apu_sklearn as apu
+
+AUDIT, DRAWS = 50, 25
+
+
+def stream_of(name: str, seed: int) -> Any:
+    """Return a stream."""
+    return next(f[name] for f in stream_families().values() if name in f)(seed=seed)
+
+
+def months(name: str, seed: int, team: str) -> pd.DataFrame:
+    """Play one stream."""
+    warnings.simplefilter("ignore")
+    return play(stream_of(name, seed), TEAMS[team]()).assign(stream=name, seed=seed, team=team)
+
+
+def run(args: Namespace, teams: list[str]) -> pd.DataFrame:
+    """Return a row for each stream, seed, team and month."""
+    family = {name: key for key, streams in stream_families().items() for name in streams}
+    cached = Memory(args.cache, verbose=0).cache(months)
+    keys = [(n, s, t) for t in teams for n in args.tasks or family for s in args.seeds]
+    found = pd.concat(Parallel(args.jobs)(delayed(cached)(*key) for key in keys))
+    return found.assign(family=found.stream.map(family))
+
+
+def totals(played: pd.DataFrame) -> pd.DataFrame:
+    """Return the cases found in each stream and family, as means over the seeds."""
+    played = played.assign(found=played.found / played.seed.nunique())
+    table = played.pivot_table("found", ["family", "stream"], "team", "sum", sort=False)
+    own = played[played.team == played.team.iloc[0]]
+    most = own.positives.clip(upper=BUDGET).groupby([own.family, own.stream]).sum()
+    table["most possible"] = most / played.seed.nunique()
+    parts = [
+        pd.concat([part.droplevel(0), part.sum().to_frame(f"**{family}**").T])
+        for family, part in table.groupby(level=0, sort=False)
+    ]
+    return pd.concat(parts)
+
+
+def found(args: Namespace) -> None:
+    """Cases found in the same reviews, and what a month costs."""
+    played = run(args, ["ReviewClassifier", "Trees", "CarefulTrees"])
+    print_frame("Cases found", totals(played), 0)
+    seconds = played.pivot_table("seconds", "stream", "team", sort=False)
+    seconds.loc["**mean**"] = seconds.mean()
+    print_frame(
+        "CPU seconds a month", seconds.assign(ratio=seconds.ReviewClassifier / seconds.CarefulTrees)
+    )
+
+
+def bagging(args: Namespace) -> None:
+    """The same for pulearn's bagging."""
+    print_frame("Cases found", totals(run(args, ["pulearn"])), 0)
+
+
+def parts(args: Namespace) -> None:
+    """What each part of the loop adds."""
+    print_frame("Cases found", totals(run(args, ["no new kinds", "no updates"])), 0)
+
+
+def counts(args: Namespace) -> None:
+    """The count of cases after a month's reviews, against the truth."""
+    o = run(args, ["ReviewClassifier"])
+    o = o.assign(
+        off=np.exp(np.abs(np.log(o.estimate / o.positives))),
+        held=(o.low <= o.positives) & (o.positives <= o.high),
+        width=o.high / o.low.clip(1),
+    )
+    rows = [
+        (name, m.off.median(), (m.off > 2).mean(), m.held.mean(), m.width.median())
+        for name, m in [*o.groupby("family", sort=False), ("**all**", o)]
+    ]
+    header = ["streams", "median factor off", "share off by over 2", "share held", "high / low"]
+    print_table("Counts", header, rows, 3)
+
+
+def audits(name: str, seed: int, share: float | None) -> list[tuple[bool, float]]:
+    """Audit the last month many times. With a `share`, positives are dropped down to it."""
+    warnings.simplefilter("ignore")
+    stream, rng, team = stream_of(name, seed), np.random.default_rng(seed), Desk()
+    if share:
+        odds = share / (1 - share) * (1 - stream.y.mean()) / stream.y.mean()
+        kept = (stream.y == 0) | (rng.random(len(stream.y)) < odds)
+        fields = {k: v[kept] for k, v in vars(stream).items() if v is not None}
+        stream = replace(stream, **fields)
+    play(stream, team)
+    desk, now = team.desk, stream.month == stream.month.max()
+    truth, left = stream.y[now].sum(), stream.y[now & np.isnan(team.verdicts)]
+    hits = np.arange(AUDIT + 1)
+    exact = [np.ptp(stats.binomtest(k, AUDIT).proportion_ci()) for k in hits]
+    width, results = len(left) * stats.binom.pmf(hits, AUDIT, left.mean()) @ exact, []
+    for audit in [desk.audit(AUDIT, random_state=draw) for draw in range(DRAWS)]:
+        verdicts, chances = team.verdicts.copy(), np.full(len(now), np.nan)
+        verdicts[audit["row"]], chances[audit["row"]] = stream.y[audit["row"]], audit["draw_chance"]
+        count = desk.update(verdicts, draw_chances=chances).audited_cases_
+        results.append((count.low <= truth <= count.high, (count.high - count.low) / width))
+    return results
+
+
+def audit(args: Namespace) -> None:
+    """The audited count, against the truth and the exact binomial interval from uniform rows."""
+    names = [name for streams in stream_families().values() for name in streams]
+    cases = [(name, None) for name in names if name in (args.tasks or names)]
+    cases += [(name, 0.01) for name, _ in cases if name in ("commits", "inspections", "staged")]
+    cached = Memory(args.cache, verbose=0).cache(audits)
+    drawn = Parallel(args.jobs)(delayed(cached)(n, s, p) for n, p in cases for s in args.seeds)
+    table = pd.DataFrame(
+        np.reshape(drawn, (len(cases), -1, 2)).mean(axis=1),
+        [f"{name} at 1%" if share else name for name, share in cases],
+        ["share held", "width against the exact interval"],
+    )
+    table.loc["**mean**"] = table.mean()
+    print_frame(f"Audits of {AUDIT} rows", table, 3)
+
+
+def _seconds(function: Any) -> float:
+    start = process_time()
+    function()
+    return process_time() - start
+
+
+def scale(args: Namespace) -> None:
+    """CPU time and memory on Gaussian tables of 40 columns."""
+    warnings.simplefilter("ignore")
+    rows, rng = [], np.random.default_rng(0)
+    for n, n_periods in ((18_000, 6), (100_000, 12), (100_000, 120), (1_000_000, 12)):
+        X, month, y = rng.normal(size=(n, 40)), np.arange(n) * n_periods // n, rng.random(n) < 0.03
+        X[y, :4] += 1.5
+        confirmed = y & (month < n_periods - 1) & (rng.random(n) < 0.3)
+        desk, verdicts = apu.ReviewClassifier(random_state=0), np.full(n, np.nan)
+        fit = _seconds(run := partial(desk.fit, X, confirmed, periods=month))
+        top = desk.queue(BUDGET, reasons=False)["row"]
+        verdicts[top] = y[top]
+        update = _seconds(partial(desk.update, verdicts))
+        reasons = _seconds(partial(desk.queue, BUDGET))
+        trees = _seconds(
+            partial(HistGradientBoostingClassifier(early_stopping=False).fit, X, confirmed)
+        )
+        tracemalloc.start()
+        run()
+        memory = tracemalloc.get_traced_memory()[1] / X.nbytes
+        tracemalloc.stop()
+        rows.append(
+            (f"{n:,} in {n_periods}", fit, fit / trees, update / fit, reasons / fit, memory)
+        )
+    header = [
+        "rows and periods",
+        "fit, s",
+        "fit / trees",
+        "update / fit",
+        "100 reasons / fit",
+        "memory / table",
+    ]
+    print_table("Scale", header, rows, 2)
+
+
+if __name__ == "__main__":
+    known = {part.__name__: part for part in (found, counts, parts, bagging, audit, scale)}
+    options = parse(__doc__, known)
+    for part in options.parts:
+        known[part](options)

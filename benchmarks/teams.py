@@ -1,0 +1,78 @@
+"""The ways of working that `streams.play` compares."""
+
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+from streams import CarefulTrees, Trees
+
+import apu_sklearn as apu
+from apu_sklearn._review import backtest
+
+
+class Desk:
+    """ReviewClassifier at its defaults."""
+
+    def start(self, X: pd.DataFrame, month: Any, confirmed: Any, verdicts: Any) -> None:
+        self.desk = apu.ReviewClassifier(random_state=0)
+        self.desk.fit(X, confirmed, periods=month, verdicts=verdicts)
+
+    def chances(self) -> np.ndarray:
+        return self.desk.chances_
+
+    def pick(self, n: int) -> np.ndarray:
+        return np.asarray(self.desk.queue(n, reasons=False)["row"])
+
+    def learn(self, verdicts: np.ndarray) -> None:
+        self.verdicts = verdicts
+        self.desk.update(verdicts)
+
+    def cases(self) -> tuple[float, float, float]:
+        return self.desk.cases_.value, self.desk.cases_.low, self.desk.cases_.high
+
+
+class NoNewKinds(Desk):
+    """Every column is taken to date the rows, so nothing is searched for growth."""
+
+    def start(self, *table: Any) -> None:
+        with patch.object(backtest, "dating_columns", lambda pair, origins, _: origins >= 0):
+            super().start(*table)
+
+
+class NoUpdates(Desk):
+    """The queue is made once, at the start of the month."""
+
+    def start(self, *table: Any) -> None:
+        super().start(*table)
+        self.waiting = super().pick(len(self.chances()))
+
+    def pick(self, n: int) -> np.ndarray:
+        rows, self.waiting = np.split(self.waiting, [n])
+        return rows
+
+
+class Bagging(Trees):
+    """pulearn's bagged trees, refitted each round."""
+
+    def learn(self, verdicts: np.ndarray) -> None:
+        from pulearn import BaggingPuClassifier
+
+        self.verdicts, known = verdicts, ~self.now | ~np.isnan(verdicts)
+        X = pd.get_dummies(self.X, dtype=float).fillna(-1).to_numpy(np.float32)
+        y = (self.confirmed | (verdicts == 1))[known].astype(int)
+        model = BaggingPuClassifier(
+            DecisionTreeClassifier(), 50, max_samples=int(y.sum()), oob_score=False, random_state=0
+        )
+        self.scores = model.fit(X[known], y).predict_proba(X[self.now])[:, 1]
+
+
+TEAMS = {
+    "ReviewClassifier": Desk,
+    "Trees": Trees,
+    "CarefulTrees": CarefulTrees,
+    "pulearn": Bagging,
+    "no new kinds": NoNewKinds,
+    "no updates": NoUpdates,
+}
