@@ -33,7 +33,7 @@ _REFERENCE = 2
 # positives of all before it.
 _FOLDS = 3
 # A model's ratio counts only up to about the inverse of this, since forests give 0 and 1.
-_FLOOR = 0.03
+_FLOOR = 0.015
 # Review reveals all its cases and confirmation only a few, so a row that was found harmless weighs
 # as much as this many others.
 _HARMLESS = 6

@@ -72,6 +72,11 @@ class Belief:
         """What a row's log-odds lose when it has not been confirmed so far."""
         return float(np.log1p(-expit(self.prior.mean[RATE]) * expit(self.prior.mean[AT_ONCE])))
 
+    @property
+    def steepness(self) -> float:
+        """The known kinds' total weight, which magnifies their errors. It is never near 0."""
+        return max(float(self.prior.mean[1:GROWN].sum()), 1 / 3)
+
     def new_share(self, rows: Rows) -> Array:
         """Return the part of each row's chance that comes from the excess."""
         return 1 - log_odds(self.prior.mean, rows.signals)[1][:, 0]
@@ -85,10 +90,8 @@ class Belief:
         if not len(second.Z):
             return np.empty((len(first.Z), 0))
         known, new = (kernel_matrix(first.Z * m, second.Z * m, "rbf", 1.0) for m in self.metrics)
-        # The steeper the members' scores, the more their errors cost in log-odds.
-        variance = max(self.prior.mean[1:GROWN].sum(), 1 / 3)
         deviations = (self.deviation(self.new_share(rows)) for rows in (first, second))
-        return variance * known + np.outer(*deviations) * new
+        return self.steepness * known + np.outer(*deviations) * new
 
     def features(self, rows: Rows) -> tuple[Array, Array]:
         """Return the log-odds before the verdicts, and the features (n_rows, n_features)."""

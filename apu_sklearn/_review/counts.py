@@ -9,8 +9,9 @@ from .belief import Belief, Rows
 from .ledger import Ledger
 from .likelihood import AT_ONCE, HAZARD, RATE, Gaussian, arrived
 
-# What the model's own form adds to the doubt about the cases not found, on the log-odds scale.
-_MODEL_ERROR = 0.2
+# What the model's own form adds to the doubt about the cases not found, in log-odds. It grows
+# with the steepness, since the count of a steep model rests on the far tail of its curve.
+_MODEL_ERROR = 0.1
 # So many of the open rows stand for all of them in the interval.
 _ROWS = 100
 
@@ -28,7 +29,10 @@ def count_cases(belief: Belief, rows: Rows, z: Array, found: int) -> Estimate:
     value = float(p.sum())
     some = order[np.searchsorted(np.cumsum(p[order]), (np.arange(_ROWS) + 0.5) / _ROWS * value)]
     sizes = value / _ROWS / p[some]
-    rng, doubt = np.random.default_rng(0), belief.covariance(rows.take(some)) + _MODEL_ERROR**2
+    rng, doubt = (
+        np.random.default_rng(0),
+        belief.covariance(rows.take(some)) + (_MODEL_ERROR * belief.steepness**2) ** 2,
+    )
     chances = expit(Gaussian(z[some], doubt).draws())
     totals = chances @ sizes
     totals = rng.normal(

@@ -33,9 +33,9 @@ _CONFIRMATIONS = np.array(
 )
 # Earlier rows were picked on verdicts that this model does not see, so the reviewed ones hold its
 # surprises. At about the weight of a row that can only be confirmed, they do not bend it.
-_VERDICT_WEIGHT = 0.5
+_VERDICT_WEIGHT = 0.4
 # The mean, the deviation that all spans share, and that of a step from one span to the next.
-_LEVEL, _WEIGHT = (-3.0, 2.5, 0.25), (1.0, 0.25, 0.05)
+_LEVEL, _WEIGHT = (-3.0, 2.5, 0.18), (1.0, 0.25, 0.05)
 # For the growth's weight and π the last is each span's own, since one wave says little of the next.
 _GROWN, _SHARE = (0.15, 0.2, 0.1), (-1.5, 1.5, 1.5)
 # A stated rate is good to about a percentage point.
