@@ -17,13 +17,11 @@ from ._survey.columns import moved_columns
 from ._survey.drift import TOP, Curve
 from ._survey.survey import Survey
 from ._utils.docstrings import document
-from ._utils.findings import warn_of
+from ._utils.findings import EVIDENCE, warn_of
 from ._utils.typing import Table
 
 __all__ = ["check_assumptions"]
 
-# Standard errors by which the positives must differ between the domains.
-_EVIDENCE = 3.5
 _SHOWN_COLUMNS = 5
 
 
@@ -99,7 +97,7 @@ def _positives_shifted(survey: Survey) -> bool:
     doubt = sum(e.high - e.low for e in (survey.source.prior, survey.target.prior)) / 2
     return bool(
         -gap
-        > _EVIDENCE * np.sqrt(variance)
+        > EVIDENCE * np.sqrt(variance)
         + doubt * abs(sets.P.mean(scores.P) - sets.U_tr.mean(scores.U_tr))
         + 1e-6
     )

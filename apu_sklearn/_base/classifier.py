@@ -95,7 +95,7 @@ class SetsClassifier(LogOddsMixin, SetsEstimator):
             survey = survey_own_scores(held_out, sets.seed)
             self._note(check_survey(survey, inputs, sets, UNCORRECTED))
         self._note(check_negatives(sets, a))
-        if held_out is not None and not len(sets.target.labeled):
+        if held_out is not None and not sets.target.has_many_labels:
             self._note(check_signal(held_out, self._own_remedy()))
         self._note(check_constant(self._score_, sets, b))
 

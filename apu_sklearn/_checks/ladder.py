@@ -17,8 +17,8 @@ def check_survey(survey: Survey, inputs: FitInput, sets: Sets, handling: str) ->
     The survey holds scores (n_rows,) for `sets`, or for some of their rows. `handling` says what is
     done about drift.
     """
-    source, has_labels = survey.source, bool(len(sets.target.labeled))
-    a = source.prior.value if source.is_stated or len(sets.U_tr.labeled) else None
+    source, has_labels = survey.source, survey.target.is_labeled
+    a = source.prior.value if source.is_stated or source.is_labeled else None
     faults = list(check_source(source.scores, survey.sets, a, inputs.classes is not None))
     target_faults = list(check_prior_te(survey)) if sets.has_target and not has_labels else []
     if survey.shift != "none" and not (survey.target.is_stated or has_labels):

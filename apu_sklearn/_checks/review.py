@@ -7,12 +7,10 @@ import numpy as np
 
 from .._estimates.rates import Estimate
 from .._sets.named import Named
-from .._sets.sets import Sample
+from .._sets.sets import FEW_ROWS, Sample
 from .._survey.shares import separation
-from .._utils.findings import COUNTS, RANKING, Finding
+from .._utils.findings import COUNTS, EVIDENCE, RANKING, Finding
 from .._utils.typing import Array
-from .signal import SIGNAL
-from .sizes import FEW_ROWS
 
 # An interval whose ends are further apart than this factor gives no order of magnitude.
 _WIDE = 5
@@ -40,7 +38,7 @@ def check_backtest(scores: Array, is_found: Array, counts: Array) -> Iterator[Fi
     sides = Named(first=is_found, second=~is_found)
     if all(map(np.any, sides)):
         pair = sides.map(lambda rows: Sample(None, counts[rows] / counts[rows].sum()))
-        if separation(sides.map(scores.__getitem__), pair) < SIGNAL - 1:
+        if separation(sides.map(scores.__getitem__), pair) < EVIDENCE:
             yield Finding(
                 "noise",
                 "The model ranks the known cases of recent periods no better than chance would. "

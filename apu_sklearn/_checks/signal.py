@@ -7,15 +7,11 @@ import numpy as np
 from .._estimates.held_out import HeldOut
 from .._models.fitted import DecisionFunction
 from .._sets.named import Named
-from .._sets.sets import Sets
+from .._sets.sets import FEW_ROWS, Sets
 from .._survey.shares import separation
 from .._survey.tails import tail_mass
-from .._utils.findings import COUNTS, Finding
+from .._utils.findings import COUNTS, EVIDENCE, Finding
 from .._utils.typing import Array
-from .sizes import FEW_ROWS
-
-#: Standard errors by which a model must beat chance, at the best of several thresholds.
-SIGNAL = 3.0
 
 
 def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
@@ -29,7 +25,7 @@ def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
     mass, error = tail_mass(held_out.values, held_out.samples, **target)
     # On so few rows, even a perfect model falls short of the full evidence.
     is_small = min(sample.effective_size for sample in held_out.samples) < 5 * FEW_ROWS
-    if (mass < (SIGNAL - is_small) * error).all():
+    if (mass < (EVIDENCE - is_small) * error).all():
         yield Finding(
             "noise",
             "On held-out rows the model does no better than a constant by more than chance, so "
@@ -46,7 +42,7 @@ def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
 
 def check_separation(scores: Named[Array], sets: Sets) -> Iterator[Finding]:
     """Find that P cannot be told from U_tr."""
-    if separation(scores.pick("P", "U_tr"), sets.pick("P", "U_tr")) < SIGNAL - 0.5:
+    if separation(scores.pick("P", "U_tr"), sets.pick("P", "U_tr")) < EVIDENCE:
         yield Finding(
             "alike",
             "P cannot be told from U_tr, so the estimated priors mean little. Add columns that "

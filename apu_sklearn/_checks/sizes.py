@@ -2,13 +2,8 @@
 
 from collections.abc import Iterator
 
-from .._sets.sets import Sets
+from .._sets.sets import FEW_ROWS, Sets
 from .._utils.findings import Finding
-
-#: A share measured on fewer rows is uncertain by more than a tenth.
-FEW_ROWS = 20
-# The same for the negatives, whose count below is a worst case by a factor of about 4.
-_FEW_NEGATIVES = 5
 
 
 def check_sizes(sets: Sets) -> Iterator[Finding]:
@@ -34,9 +29,8 @@ def check_sizes(sets: Sets) -> Iterator[Finding]:
 
 def check_negatives(sets: Sets, a: float) -> Iterator[Finding]:
     """Find too few negatives under the prior `a`."""
-    if a and (1 - a) ** 2 < _FEW_NEGATIVES * (
-        a * a * sets.P.unit_variance + sets.U_tr.unit_variance
-    ):
+    # The count of negatives below is a worst case by a factor of about 4.
+    if a and (1 - a) ** 2 < FEW_ROWS / 4 * (a * a * sets.P.unit_variance + sets.U_tr.unit_variance):
         yield Finding(
             "few_negatives",
             f"With a share of {a:.2f} positives, U_tr's negatives are too few to be told from the "

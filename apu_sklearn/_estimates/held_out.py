@@ -59,7 +59,7 @@ class HeldOut:
         if not subsample.is_subsample:
             return self
         samples = subsample.map(
-            lambda part, whole: replace(whole, X=None).take(part.origin), self.samples
+            lambda part, whole: replace(whole, X=None).cut_like(part), self.samples
         )
         return HeldOut(
             self.values.map(lambda v, part: part.part_of(v), subsample), samples, self.priors

@@ -53,13 +53,48 @@ def _from_labels(name: str, found: HeldOut, thresholds: Array, confidence: float
     return 1 - share if name == "false_positive_rate" else share
 
 
+def _check_classes(found: HeldOut, needed: set[int]) -> None:
+    if missing := needed - set(found.samples.target.classes.tolist()):
+        raise ValueError(
+            f"y_te holds no {min(missing)}, so its labels cannot measure this goal. Mark a "
+            "positive "
+            "with 1 and a negative with 0; -1 stands for unknown."
+        )
+
+
+def _precision_in_order(
+    found: HeldOut, thresholds: Array, confidence: float, wanted: float
+) -> Array:
+    """Return the precisions that ascending thresholds can promise all at once.
+
+    From each of a few starts, they are tested downwards until one fails, which needs no correction.
+    The starts share the chance of a broken promise. They are tried from twice the number of labels
+    that could just pass, in steps of four.
+    """
+    target = found.samples.target
+    scores = np.sort(found.values.target[target.labeled])[::-1]
+    fewest = 2 * np.log1p(-confidence) / np.log(np.clip(wanted, 0.5, 0.9999))
+    depths = fewest * 4.0 ** np.arange(max(np.log(len(scores) / fewest) / np.log(4), 1))
+    starts = scores[np.minimum(depths, len(scores)).astype(int) - 1]
+    bounds = _from_labels("precision", found, thresholds, 1 - (1 - confidence) / len(starts))
+    runs = (np.where(thresholds <= start, bounds, np.inf) for start in starts)
+    return np.max(
+        [np.nan_to_num(np.minimum.accumulate(r[::-1])[::-1], posinf=0) for r in runs], axis=0
+    )
+
+
 def for_goal(name: str, wanted: float, found: HeldOut, confidence: float | None) -> float:
     """Flag the fewest rows that a recall requires, or the most that another goal allows."""
     target = found.samples.target
     has_labels = bool(len(target.labeled))
     scores = found.values.target[target.labeled] if has_labels else found.values.target
     thresholds = np.r_[-np.inf, np.unique(scores)]
-    reached = (_from_labels if has_labels else _label_free)(name, found, thresholds, confidence)
+    if has_labels:
+        _check_classes(found, {"recall": {1}, "precision": {0, 1}}.get(name, {0}))
+    if has_labels and confidence and name == "precision":
+        reached = _precision_in_order(found, thresholds, confidence, wanted)
+    else:
+        reached = (_from_labels if has_labels else _label_free)(name, found, thresholds, confidence)
     if name == "false_positive_rate":
         # The true rate never turns back, so a luckier estimate further down does not count.
         reached = np.maximum.accumulate(reached[::-1])[::-1]
@@ -92,6 +127,7 @@ def for_cost(ratio: float, found: HeldOut) -> float:
     """Return the threshold of least cost, where a miss costs `ratio` false alarms."""
     target, thresholds = found.samples.target, np.r_[np.unique(found.values.target), np.inf]
     if len(target.labeled):
+        _check_classes(found, {0, 1})
         b = np.average(target.classes, weights=target.label_counts)
         recall, alarms = (
             _from_labels(name, found, thresholds, None)

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.constraints import check_params
 from .._base.rows import LogOddsMixin, RowsEstimator
 from .._checks.review import check_backtest, check_cases, check_counts, check_dating, check_rate
-from .._checks.signal import SIGNAL
 from .._estimates.rates import Estimate
 from .._sets.columns import record_columns
 from .._sets.labels import UNKNOWN
@@ -21,7 +20,7 @@ from .._sets.tables import as_frame, backend_of, check_rows, column_names, is_fr
 from .._utils.checks import check_count, draw_seed, is_auto
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
-from .._utils.findings import Finding, warn_of
+from .._utils.findings import EVIDENCE, Finding, warn_of
 from .._utils.typing import Array, Table
 from .audit import audited_count, draw_audit
 from .backtest import metrics_of, prepare
@@ -209,7 +208,7 @@ class ReviewClassifier(LogOddsMixin, RowsEstimator):
         else:
             self.confirmation_rate_ = Estimate.exactly(self._stated_)
             parameters = self._learnt(self._open_belief_, ledger, reviewed).parameters
-            self._note(check_rate(self._stated_, confirmation_rate(parameters, SIGNAL)))
+            self._note(check_rate(self._stated_, confirmation_rate(parameters, EVIDENCE)))
         has_verdicts = bool((ledger.verdicts != UNKNOWN).any())
         self._note(
             check_counts(self.cases_, self.audited_cases_, has_verdicts, self._stated_ is not None)

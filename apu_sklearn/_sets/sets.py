@@ -13,6 +13,8 @@ from .named import Named
 from .tables import n_rows, take
 
 Self = TypeVar("Self", bound="Samples")
+#: A share measured on fewer rows is uncertain by more than a tenth.
+FEW_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +29,26 @@ class Sample:
     labels: Array | None = None
     #: The rows' numbers in the whole set, if these are only some of them.
     origin: Array | None = None
+    #: The factors on those rows' weights, if some were likelier to be drawn than others.
+    factors: Array | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: Array) -> "Sample":
-        """Return the given rows."""
+    def take(self, rows: Array, factors: Array | None = None) -> "Sample":
+        """Return the given rows, with their weights multiplied by any `factors`."""
         origin = rows if self.origin is None else self.origin[rows]
-        X, weights = None if self.X is None else take(self.X, rows), normalised(self.weights[rows])
-        groups, labels = (None if v is None else v[rows] for v in (self.groups, self.labels))
-        return Sample(X, weights, groups, labels, origin)
+        X, weights = None if self.X is None else take(self.X, rows), self.weights[rows]
+        vectors = self.groups, self.labels, self.factors
+        groups, labels, earlier = (None if v is None else v[rows] for v in vectors)
+        if factors is not None:
+            weights, earlier = weights * factors, factors if earlier is None else earlier * factors
+        return Sample(X, normalised(weights), groups, labels, origin, earlier)
+
+    def cut_like(self, part: "Sample") -> "Sample":
+        """Return the rows that a part of this whole set holds, weighed as there."""
+        assert part.origin is not None
+        return self.take(part.origin, part.factors)
 
     @property
     def labeled(self) -> Array:
@@ -44,6 +56,11 @@ class Sample:
         return (
             np.empty(0, np.intp) if self.labels is None else np.flatnonzero(self.labels != UNKNOWN)
         )
+
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether the labels are enough to stand in for what is estimated without them."""
+        return len(self.labeled) >= FEW_ROWS
 
     @property
     def classes(self) -> Array:
@@ -133,39 +150,50 @@ class Samples(Named[Sample]):
     def same_rows(self: Self, other: "Samples") -> Self:
         """Return the rows that `other` holds: some of these, or the same subsample."""
         is_part = other.is_subsample and not self.is_subsample
-        return self.take(other.map(lambda s: s.origin)) if is_part else self
+        return type(self)(self.map(Sample.cut_like, other), self.seed, True) if is_part else self
 
     def sample_rows(self, limit: int) -> Named[Array]:
-        """Choose at most `limit` rows of each sample, in order. Labeled rows are preferred."""
+        """Choose at most `limit` rows of each sample, in order. Labeled rows may take up half."""
 
         def rows(sample: Sample) -> Array:
             if len(sample) <= limit:
                 return np.arange(len(sample))
             drawn = self.rng(1).choice(len(sample), limit, replace=False)
-            known = self.rng(1).permutation(sample.labeled)
+            known = sample.labeled if 2 * len(sample.labeled) <= limit else drawn[:0]
             return np.sort(np.r_[known, drawn[~np.isin(drawn, known)]][:limit])
 
         return self.map(rows)
 
     def sample(self: Self, limit: int) -> Self:
-        """Return at most `limit` rows of each sample."""
-        return self if max(self.sizes) <= limit else self.take(self.sample_rows(limit))
+        """Return at most `limit` rows of each sample. Labeled rows keep their share of weight."""
+
+        def part(sample: Sample, rows: Array) -> Sample:
+            if sample.labels is None:
+                return sample.take(rows)
+            sort = (sample.labels != UNKNOWN).astype(np.intp)
+            return sample.take(
+                rows, np.bincount(sort)[sort[rows]] / np.bincount(sort[rows])[sort[rows]]
+            )
+
+        if max(self.sizes) <= limit:
+            return self
+        return type(self)(self.map(part, self.sample_rows(limit)), self.seed, is_subsample=True)
 
     def drawn(self: Self, limit: int) -> Self:
         """Draw about `limit` rows of each sample by their weights, and weigh them to match."""
 
-        def chances(sample: Sample) -> Array:
-            return (
-                np.minimum(limit * sample.weights, 1) if len(sample) > limit else sample.weights**0
-            )
+        def part(sample: Sample) -> Sample:
+            chances = np.minimum(limit * sample.weights + (len(sample) <= limit), 1)
+            rows = np.flatnonzero(self.rng(5).random(len(sample)) < chances)
+            return sample.take(rows, 1 / chances[rows])
 
-        each = self.map(chances)
-        rows = each.map(lambda p: np.flatnonzero(self.rng(5).random(len(p)) < p))
-        return self.with_weights(self.weights.map(lambda w, p: w / (p + 1e-300), each)).take(rows)
+        return type(self)(self.map(part), self.seed, is_subsample=True)
 
     def as_whole(self: Self) -> Self:
         """Return these rows as the whole that later subsamples refer to."""
-        return type(self)(self.map(lambda sample: replace(sample, origin=None)), self.seed)
+        return type(self)(
+            self.map(lambda sample: replace(sample, origin=None, factors=None)), self.seed
+        )
 
     def floats(self) -> Named[Matrix]:
         """Return each sample's rows in the precision to compute in."""

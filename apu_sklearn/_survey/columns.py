@@ -6,13 +6,12 @@ import numpy as np
 
 from .._sets.sets import Pair
 from .._utils.blocks import dense
+from .._utils.findings import EVIDENCE
 from .._utils.typing import Array
 from .._utils.weighted import share_below
 
 # Enough to rank columns, which on text are tens of thousands.
 _ROWS, _COLUMNS = 2000, 1000
-# Standard errors of evidence. The worst of many ranges in many columns is tested.
-_EVIDENCE = 2.6
 
 
 def _gap(first: Array, second: Array, pair: Pair) -> float:
@@ -32,7 +31,7 @@ def moved_columns(pair: Pair, names: list[Any] | None) -> dict[Any, float]:
         filled = X.map(lambda rows, w: np.ravel(w @ (rows != 0)), pair.weights)
         columns = np.argsort(-(filled.first + filled.second))[:_COLUMNS]
     first, second = (dense(rows[:, columns]).T for rows in X)
-    chance = _EVIDENCE * np.sqrt(sum(sample.unit_variance for sample in pair))
+    chance = EVIDENCE * np.sqrt(sum(sample.unit_variance for sample in pair))
     found: dict[Any, float] = {}
     for gap, j in sorted(
         ((_gap(u, v, pair), j) for u, v, j in zip(first, second, columns.tolist(), strict=True)),

@@ -1,5 +1,6 @@
 """The one way in for raw tables: the blend, the priors and the diagnostics all take it."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +38,14 @@ def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
     """
     tables, encoder = inputs.given, TableEncoder()
     is_numbers = all(map(is_plain, tables))
-    shown = tables
+    shown, thinning = tables, 1
     if is_numbers:
         tables = tables.map_names(lambda name: as_matrix(inputs.given[name], name))
-        shown = tables.map(lambda X: X[:: -(-X.shape[0] // _NUMERIC_ROWS)])
+        shown = tables.map(partial(_some_rows, seed=seed))
+        thinning = -(-max(tables.map(n_rows)) // _NUMERIC_ROWS)
     X, sizes = as_table(concatenate(shown), "X"), shown.map(n_rows)
     columns = None if sparse.issparse(X) else columns_of(X, "X")
-    findings = encoder._fit(X, columns, np.repeat(shown.names, list(sizes)))
+    findings = encoder._fit(X, columns, np.repeat(shown.names, list(sizes)), thinning)
     if is_numbers or columns is None:
         matrices = tables.map_names(lambda name: encoder._encode(tables[name], name))
         filled = tables.map(_filled_numbers)
@@ -58,6 +60,12 @@ def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
     weights = inputs.weights.map(np.multiply, filled)
     inputs = inputs._replace(matrices=matrices, weights=weights, origins=origins)
     return Encoded(encoder, inputs, inputs.sets(seed, n_sets), findings)
+
+
+def _some_rows(X: Matrix, seed: int) -> Matrix:
+    if n_rows(X) <= _NUMERIC_ROWS:
+        return X
+    return X[np.sort(np.random.default_rng(seed).choice(n_rows(X), _NUMERIC_ROWS, replace=False))]
 
 
 def _filled_numbers(X: Matrix) -> Array | bool:

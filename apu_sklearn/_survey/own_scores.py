@@ -27,7 +27,7 @@ def survey_own_scores(held_out: HeldOut, seed: int) -> Survey:
 
     def side(prior: float, found: float) -> Side:
         unknown = Estimate(found, 0.0, 1.0)
-        return Side(g, Estimate.exactly(prior), True, unknown, unknown)
+        return Side(g, Estimate.exactly(prior), True, unknown, unknown, sets.target.has_many_labels)
 
     if not (sets.has_target and lacks_negatives(held_out)):
         return Survey(sets, side(a, a), side(b, b))

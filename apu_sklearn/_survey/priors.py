@@ -7,13 +7,13 @@ from scipy.special import expit
 
 from .._estimates.rates import Z95, Estimate
 from .._learning.labels import fit_logistic
-from .._sets.sets import Sample
-from .._utils.findings import COUNTS, Finding
+from .._sets.named import Named
+from .._sets.numeric import is_plain
+from .._sets.sets import Pair, Sample
+from .._utils.findings import COUNTS, EVIDENCE, Finding
 from .._utils.typing import Array
-from .shares import clipped_prior
-
-# Standard errors by which labels must differ from an estimate to overrule it.
-_CONTRADICTION = 2.8
+from .columns import moved_columns
+from .shares import clipped_prior, separation
 
 
 def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
@@ -32,6 +32,24 @@ def labeled_share(sample: Sample, scores: Sequence[Array] = ()) -> Estimate:
     return Estimate.from_deviation(sample.mean(h) + float(w @ misses / n), float(np.sqrt(variance)))
 
 
+def check_picked(name: str, sample: Sample, scores: Sequence[Array] = ()) -> list[Finding]:
+    """Find labeled rows that stand out from their set: in `scores`, or with none in a column."""
+    if not len(rows := sample.labeled):
+        return []
+    pair = Pair.of(sample.take(rows), sample, 0)
+    if scores:
+        is_picked = any(
+            abs(separation(Named(first=g[rows], second=g), pair)) > EVIDENCE for g in scores
+        )
+    else:
+        is_picked = is_plain(sample.X) and bool(moved_columns(pair, None))
+    message = (
+        f"The labeled rows were not picked at random, so they say nothing of {name}, nor of any "
+        "rate; a model still learns from them. For verdicts on a queue, use ReviewClassifier."
+    )
+    return [Finding("labels_picked", message, COUNTS)] * is_picked
+
+
 def _deviation(estimate: Estimate) -> float:
     return max(estimate.high - estimate.value, estimate.value - estimate.low) / Z95
 
@@ -42,9 +60,11 @@ def with_labeled_share(
     """Weigh a stated or estimated prior against the labels' share, by their variances."""
     if not len(sample.labeled):
         return prior, []
+    if findings := check_picked(name, sample, scores):
+        return prior, findings
     found = labeled_share(sample, scores)
     own, theirs = _deviation(prior) ** 2, _deviation(found) ** 2
-    if abs(found.value - prior.value) > _CONTRADICTION * np.sqrt(own + theirs):
+    if abs(found.value - prior.value) > EVIDENCE * np.sqrt(own + theirs):
         message = (
             f"The labels put {name} at {found.value:.2f}, against {prior.value:.2f} without them, "
             "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
@@ -54,4 +74,12 @@ def with_labeled_share(
     if not own:
         return prior, []
     value = (prior.value * theirs + found.value * own) / (own + theirs)
-    return clipped_prior(Estimate.from_deviation(value, np.sqrt(own * theirs / (own + theirs)))), []
+    # Each end moves in by the labels' amount, so that a few never widen a lopsided interval.
+    kept, both = theirs / (own + theirs), np.sqrt(own * theirs / (own + theirs))
+    joint = Estimate.from_deviation(value, both)
+    low, high = kept * np.array([prior.low, prior.high]) + (1 - kept) * np.array(
+        [joint.low, joint.high]
+    )
+    if high - low > prior.high - prior.low:
+        return prior, []
+    return clipped_prior(Estimate(value, float(low), float(high))), []

@@ -15,7 +15,7 @@ from .._models.fitted import FeatureMap
 from .._models.scaling import in_single_precision
 from .._sets.folds import Folds
 from .._sets.named import Named
-from .._sets.sets import Sets
+from .._sets.sets import Sample, Sets
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
 from .._utils.typing import Array
@@ -40,6 +40,8 @@ class Side:
     found: Estimate
     #: The same with sampling error alone.
     bound: Estimate
+    #: Whether many labels on random rows stand behind the prior.
+    is_labeled: bool = False
     #: What labels had to say against the prior.
     findings: Sequence[Finding] = ()
 
@@ -87,6 +89,10 @@ def _widened(estimate: Estimate, below: float, above: float) -> Estimate:
     return Estimate(estimate.value, max(estimate.low - below, 0.0), min(estimate.high + above, 1.0))
 
 
+def _is_labeled(sample: Sample, findings: Sequence[Finding]) -> bool:
+    return sample.has_many_labels and all(f.kind != "labels_picked" for f in findings)
+
+
 def _overlap(step_one: ContrastStepOne) -> float:
     return overlap_of(step_one.contrast.scores, step_one.source.P, step_one.negatives)
 
@@ -105,9 +111,11 @@ def _source_side(
     # Negatives among the positives pass for positives, and the overlap shows only a part of them.
     found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * _overlap(step_one), 0)
     prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
-    if len(sets.U_tr.labeled):
+    if _is_labeled(sets.U_tr, findings):
         step_one = ContrastStepOne(sets.source, contrast, prior.value, cv)
-    return Side(scores, prior, stated is not None, found, bound, findings), step_one
+    return Side(
+        scores, prior, stated is not None, found, bound, _is_labeled(sets.U_tr, findings), findings
+    ), step_one
 
 
 def _target_estimate(
@@ -165,7 +173,13 @@ def take_survey(
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
     prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
     target = Side(
-        scores, source.prior if is_one_table else prior, stated is not None, found, bound, findings
+        scores,
+        source.prior if is_one_table else prior,
+        stated is not None,
+        found,
+        bound,
+        _is_labeled(sets.U_te, findings),
+        findings,
     )
     groundwork = Groundwork(features, folds, contraster, known, step_one, grown, negative_weights)
     return Survey(sets, source, target, shift, curve, groundwork)

@@ -6,11 +6,9 @@ from .._estimates.held_out import HeldOut
 from .._estimates.rates import shares_above
 from .._sets.named import Named
 from .._sets.sets import Sample
+from .._utils.findings import EVIDENCE
 from .._utils.typing import Array
 
-# Standard errors by which the data must contradict a claim. The worst of many thresholds is
-# tested, so this is stricter than a single test would need.
-_EVIDENCE = 3.5
 #: Priors are never known exactly, and on large data any discrepancy would be significant.
 SLACK = 0.025
 #: The quantiles of the scores at which the sets are compared.
@@ -31,7 +29,7 @@ def tail_mass(
 def falls_below_zero(scores: Named[Array], samples: Named[Sample], **coefficients: float) -> bool:
     """Tell whether a sum of the sets, which should be a distribution, is negative in some tail."""
     tails = (tail_mass(g, samples, **coefficients) for g in (scores, scores.map(np.negative)))
-    return any((mass < -np.maximum(_EVIDENCE * error, SLACK)).any() for mass, error in tails)
+    return any((mass < -np.maximum(EVIDENCE * error, SLACK)).any() for mass, error in tails)
 
 
 def lacks_negatives(held_out: HeldOut) -> bool:

@@ -149,7 +149,8 @@ _PARTS = {
     "labels": """
         y_tr, y_te : array-like of shape (n_rows of U_tr,) and (n_rows of U_te,), default=None
             The true class of some rows: 1, 0, or -1, NaN or None where it is unknown. They say
-            what share is positive only if the rows were picked at random.
+            what share is positive only if the rows were picked at random; for verdicts on a queue,
+            see `ReviewClassifier`.
         """,
     "held_out_sets": """
         estimator : fitted classifier

@@ -8,6 +8,8 @@ from ..exceptions import AssumptionWarning
 from .warnings import warn
 
 RANKING, COUNTS = ("ranking",), ("counts",)
+#: The standard errors that every check needs for a finding. Most take the worst of several looks.
+EVIDENCE = 3.0
 # These have causes of their own. Any other finding may be an effect of the one before it.
 _INDEPENDENT = {
     "identifier",
@@ -15,6 +17,7 @@ _INDEPENDENT = {
     "stray_cells",
     "labels_prior",
     "labels_model",
+    "labels_picked",
     "flat",
     "confirmation_rate",
     "audit",

@@ -19,7 +19,7 @@ from .._utils.checks import check_count, check_prior, draw_seed
 from .._utils.docstrings import document
 from .._utils.typing import Table
 from .._utils.warnings import once_each
-from ._evaluate import Evaluation, check_threshold, evaluation_of
+from ._evaluate import Evaluation, check_threshold, evaluation_of, without_weak_labels
 
 
 @document
@@ -103,7 +103,7 @@ def cross_evaluate(
     intervals = [
         _own_prior(models, *named) for named in (("prior_tr", prior_tr), ("prior_te", prior_te))
     ]
-    scores = HeldOut(values, sets, Priors(*(e.value for e in intervals)))
+    scores = without_weak_labels(HeldOut(values, sets, Priors(*(e.value for e in intervals))))
     corners = itertools.product(*({min(e.low, 0.99), min(e.high, 0.99)} for e in intervals))
     found = evaluation_of(
         scores.with_values(flags), scores, (Priors(a, max(b, 0.001)) for a, b in corners)

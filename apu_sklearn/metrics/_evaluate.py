@@ -12,7 +12,7 @@ from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
 from .._estimates.rates import Estimate, warn_if_impossible
 from .._sets.named import Named
-from .._survey.priors import labeled_share, with_labeled_share
+from .._survey.priors import check_picked, labeled_share, with_labeled_share
 from .._survey.shares import clipped_prior
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
@@ -52,8 +52,18 @@ class Evaluation:
         )
 
 
+def without_weak_labels(found: HeldOut, has_priors: bool = True) -> HeldOut:
+    """Let the priors stand in for labels on U_te that are few, or were picked by score."""
+    U_te = found.samples.U_te
+    warn_of(picked := check_picked("prior_te", replace(U_te, X=None), [found.values.U_te]))
+    if has_priors and (picked or not U_te.has_many_labels):
+        return replace(found, samples=found.samples.updated(U_te=replace(U_te, labels=None)))
+    return found
+
+
 def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
     """Attach the stated priors, or the labels' where those are missing or contradicted."""
+    found = without_weak_labels(found, prior_tr is not None and prior_te is not None)
     values = []
     for name, prior, sample in (
         ("prior_tr", prior_tr, found.samples.U_tr),

@@ -194,7 +194,7 @@ def reading_of(column: Column) -> Reading:
 
 
 def identifies_rows(
-    column: Column, reading: Reading, sets: Array, n_distinct: Callable[[], int]
+    column: Column, reading: Reading, sets: Array, n_distinct: Callable[[], int], thinning: int
 ) -> bool:
     """Tell a column that only names or numbers the rows. `n_distinct` counts those."""
     if reading.kind not in ("number", "category"):
@@ -213,7 +213,7 @@ def identifies_rows(
     if reading.kind == "category":
         return True
     # Amounts can all differ too, but are not consecutive.
-    return bool(np.median(np.diff(distinct)) == 1 or _ID_NAME.search(str(column.name)))
+    return bool(np.median(np.diff(distinct)) <= thinning or _ID_NAME.search(str(column.name)))
 
 
 def check_one_type(column: Column, sets: Array) -> None:

@@ -1,7 +1,7 @@
 """The transformer from a raw table to finite numbers."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -163,8 +163,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.__dict__ = draft.__dict__
         return table, columns
 
-    def _fit(self, table: Table, columns: list[Column] | None, sets: Array) -> list[Finding]:
-        """Fit to a sparse table, or to the columns of a dense one."""
+    def _fit(
+        self, table: Table, columns: list[Column] | None, sets: Array, thinning: int = 1
+    ) -> list[Finding]:
+        """Fit to a sparse table, or a dense one's columns. A row may stand for `thinning` rows."""
         record_columns(self, table)
         self._imputer_: Any = None
         self._steps_: dict[int, Any] = {}
@@ -181,8 +183,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             lambda: len(np.unique(np.nan_to_num([c.values for c in columns]), axis=1).T)
         )
         findings: list[Finding] = []
+        is_identifier = partial(
+            identifies_rows, sets=sets, n_distinct=n_distinct, thinning=thinning
+        )
         self.kinds_ = [
-            self._fit_column(j, column, sets, n_distinct, findings)
+            self._fit_column(j, column, sets, is_identifier, findings)
             for j, column in enumerate(columns)
         ]
         if set(self.kinds_) == {"dropped"}:
@@ -202,7 +207,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         j: int,
         column: Column,
         sets: Array,
-        n_distinct: Callable[[], int],
+        is_identifier: Callable[[Column, Reading], bool],
         findings: list[Finding],
     ) -> str:
         def note(kind: str, text: str) -> None:
@@ -223,7 +228,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             )
         if kind == "text":
             self._steps_[j] = _fit_text(_strings(column, kind))
-        if identifies_rows(column, reading, sets, n_distinct) or self._steps_.get(j, "") is None:
+        if is_identifier(column, reading) or self._steps_.get(j, "") is None:
             self._steps_.pop(j, None)
             note(
                 "identifier", "identifies rows, so it is left out. Drop it to silence this warning."

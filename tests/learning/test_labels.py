@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,8 @@ from helpers import (
     sets_of,
     some_labels,
 )
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import pipeline
 from sklearn.base import clone
@@ -19,6 +23,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_validate
 
 import apu_sklearn as apu
+from apu_sklearn._estimates.held_out import HeldOut, Priors
+from apu_sklearn._estimates.rates import Estimate
+from apu_sklearn._estimates.thresholds import for_goal
+from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._sets.named import Named
+from apu_sklearn._sets.sets import Sample, Samples
+from apu_sklearn._survey.entry import encode
+from apu_sklearn._survey.priors import with_labeled_share
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.model_selection import GridSearchCV
 from apu_sklearn.pipeline import make_pipeline
@@ -115,3 +127,65 @@ def test_novelty_ranks_new_positives_above_known_ones():
     model = apu.AutoAPUClassifier(**PRIORS, cv=2, random_state=0).fit(*sets_of(task))
     positives = task.X_test[task.y_test == 1]
     assert roc_auc_score(positives[:, 1] > positives[:, 0], model.predict_novelty(positives)) > 0.95
+
+
+@pytest.mark.parametrize(
+    "model", [quick_purr(), apu.AutoAPUClassifier(cv=2, random_state=0)], ids=name_of
+)
+def test_labels_from_the_top_of_a_queue_leave_the_priors_alone(model):
+    y_te = np.where(TASK.U_te[:, 0] > 3, TASK.y_te, -1)
+    with pytest.warns(AssumptionWarning, match="not picked at random.*ReviewClassifier"):
+        model.fit(*SETS, y_te=y_te)
+    assert model.prior_te_ == pytest.approx(0.5, abs=0.08) and error(model, TASK) < 0.07
+    with pytest.warns(AssumptionWarning, match="not picked at random"):
+        assert apu.metrics.evaluate(model, *SETS, **PRIORS, y_te=y_te).n_labels == 0
+
+
+def test_one_label_neither_silences_a_warning_nor_widens_an_interval():
+    one = some_labels(TASK.y_te, 1)
+    with pytest.warns(AssumptionWarning, match="noise alone"):
+        quick_purr().fit(*np.random.default_rng(0).normal(size=(3, 300, 4)), y_te=one)
+    model = quick_purr().fit(*SETS)
+    errors = [apu.metrics.evaluate(model, *SETS, **PRIORS, y_te=y).error for y in (None, one)]
+    assert errors[0] == errors[1]
+    lopsided = Estimate(0.3, 0.0, 0.35)
+    found, _ = with_labeled_share(lopsided, "", Sample(None, np.full(300, 1 / 300), labels=one))
+    assert found.high - found.low <= 0.35
+
+
+@given(st.integers(1, 400), st.integers(2, 300))
+def test_a_subsample_keeps_the_labeled_rows_share(n_labels, limit):
+    labels = some_labels(np.ones(1000, int), n_labels)
+    whole = Samples(Named(U_te=Sample(None, np.full(1000, 0.001), labels=labels)), 0)
+    part = whole.sample(limit)
+    assume(0 < len(part.U_te.labeled) < limit)
+    for sample in (part.U_te, whole.same_rows(part).U_te):
+        assert sample.mean(sample.labels == 1) == pytest.approx(n_labels / 1000)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_row_numbers_are_found_in_a_subsample(is_shuffled, monkeypatch):
+    monkeypatch.setattr("apu_sklearn._survey.entry._NUMERIC_ROWS", 100)
+    numbers = np.random.default_rng(0).permutation(900) if is_shuffled else np.arange(900)
+    sets = [np.c_[ids, X] for ids, X in zip(np.split(numbers, 3), SETS, strict=True)]
+    assert encode(read_fit_input(*sets[:2], sets[2:]), 0).encoder.kinds_[0] == "dropped"
+
+
+def labeled_scores(scores, y):
+    U_te = Sample(None, np.full(len(y), 1 / len(y)), labels=y)
+    return HeldOut(Named(U_te=scores), Named(U_te=U_te), Priors(0.5, 0.5))
+
+
+@pytest.mark.parametrize(("plateau", "least", "most"), [(0.79, 0, 0.12), (0.9, 0.9, 1)])
+def test_many_thresholds_give_no_extra_chances_to_promise_a_precision(plateau, least, most):
+    rng, promised = np.random.default_rng(0), 0
+    for scores in rng.random((100, 1000)):
+        y = (rng.random(1000) < np.where(scores > 0.5, plateau, 0.05)).astype(int)
+        with suppress(ValueError):
+            promised += for_goal("precision", 0.8, labeled_scores(scores, y), 0.9) < 1
+    assert least <= promised / 100 <= most
+
+
+def test_labels_of_one_class_promise_nothing():
+    with pytest.raises(ValueError, match="y_te holds no 0"):
+        for_goal("precision", 0.8, labeled_scores(np.arange(100.0), np.tile([1, -1], 50)), 0.9)
