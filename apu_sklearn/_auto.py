@@ -11,9 +11,9 @@ from ._base.classifier import SetsClassifier
 from ._base.settling import Settled
 from ._checks.ladder import check_survey
 from ._checks.sizes import check_sizes
-from ._ensemble.learners import learn
+from ._ensemble.learners import learn, learn_known
 from ._ensemble.lesson import prepare_lesson
-from ._ensemble.link import link
+from ._ensemble.link import Linked, link
 from ._ensemble.member import Ensemble
 from ._ensemble.novelty import fit_novelty
 from ._ensemble.recipe import HANDLING, choose_recipe
@@ -64,6 +64,7 @@ class AutoAPUClassifier(SetsClassifier):
         ``"auto"`` looks for a shift of the negatives, corrects for it and warns. None takes the
         negatives for fixed.
     {cv}
+        Above 2,000 rows a set, at most 3 are used.
     {n_jobs}
     {random_state}
     {verbose}
@@ -71,9 +72,11 @@ class AutoAPUClassifier(SetsClassifier):
     Attributes
     ----------
     {prior_attributes}
+    prior_tr_interval_, prior_te_interval_ : tuple of float
+        Their ``(low, high)``: 95% for sampling error, widened for overlap and drift.
     negative_shift_ : {"none", "remixed", "new"}
-        What became of the negatives. If their mix has changed, the source's are rebalanced. If
-        they are new, the model learns from the source alone.
+        What became of the negatives. If they have moved, rows like P stay on top, and what grew
+        in U_te counts for less.
     {findings}
     encoder_ : TableEncoder
         The fitted step from the tables to numbers.
@@ -134,31 +137,32 @@ class AutoAPUClassifier(SetsClassifier):
         survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
         # Findings
         findings += check_sizes(sets)
-        findings += check_survey(survey, inputs, sets, HANDLING[survey.shift])
+        findings += check_survey(survey, inputs, sets, HANDLING * (survey.shift != "none"))
         self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
         # Recipe
         recipe = choose_recipe(survey)
         # Learn
-        members = learn(prepare_lesson(survey, recipe, sets), recipe)
+        lesson = prepare_lesson(survey, recipe, sets)
+        members, known = learn(lesson, recipe), learn_known(lesson) if recipe.known else None
         # Weigh
         judged = sets.sample(_JUDGING_ROWS)
-        mixture = weigh(members, recipe, judged)
+        mixture = weigh(members, judged)
         # Link
-        blend, objections = link(mixture, recipe, judged)
-        self._note(objections)
+        linked = link(mixture, known, recipe, judged)
+        self._note(linked.findings)
         # Keep
-        self._keep(survey, blend)
-        self._check_fit(inputs, sets, blend.held_out)
+        self._keep(survey, linked)
+        self._check_fit(inputs, sets, linked.members.held_out)
 
-    def _keep(self, survey: Survey, blend: Ensemble) -> None:
+    def _keep(self, survey: Survey, linked: Linked) -> None:
         """Store plain functions and arrays, and nothing that holds the sets."""
         assert survey.groundwork is not None
         self.negative_shift_ = survey.shift
-        self._score_ = replace(blend.model(), features=survey.groundwork.features)
-        self._novelty_ = fit_novelty(survey.groundwork)
+        self._score_ = replace(linked.model, features=survey.groundwork.features)
+        self._novelty_ = fit_novelty(survey.groundwork, survey.priors.b)
         # The held-out log-odds of U_te's rows of non-zero weight.
-        self._scores_te_ = blend.held_out.values.U_te.astype(np.float32)
-        self.cv_results_ = _table(blend, survey.sets)
+        self._scores_te_ = linked.scores.astype(np.float32)
+        self.cv_results_ = _table(linked.members, survey.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(
@@ -171,6 +175,22 @@ class AutoAPUClassifier(SetsClassifier):
         check_is_fitted(self)
         # A model saved before 0.3.0 kept none.
         return getattr(self, "_findings_", [])
+
+    @property
+    def prior_tr_interval_(self) -> tuple[float, float]:
+        """The least and the most that `prior_tr_` may be."""
+        return self._interval("prior_tr")
+
+    @property
+    def prior_te_interval_(self) -> tuple[float, float]:
+        """The least and the most that `prior_te_` may be."""
+        return self._interval("prior_te")
+
+    def _interval(self, name: str) -> tuple[float, float]:
+        check_is_fitted(self)
+        # A model saved by 0.1.0 may have kept none.
+        found = getattr(self, "_intervals_", {}).get(name)
+        return (0.0, 1.0) if found is None else (float(found.low), float(found.high))
 
     def predict_novelty(self, X: Table) -> Array:
         """Return how unlike the source each row is, to tell new kinds of positive from known ones.

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from helpers import error, quick_purr, sets_of, shift_task, some_labels
+from helpers import error, may_warn, quick_purr, sets_of, shift_task, some_labels
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
@@ -159,9 +159,10 @@ def test_intervals_from_labels_hold_whatever_the_source_is():
     covered = []
     for seed in range(300):
         task = make_positive_shift((20, 20, 1000, 1), random_state=seed, **PRIORS, **CENTRES)
-        found = evaluate(
-            FirstColumn(), task.P, task.U_tr + 5, task.U_te, y_te=some_labels(task.y_te, 100)
-        )
+        # One random draw in 370 looks picked.
+        with may_warn("not picked at random"):
+            labels = some_labels(task.y_te, 100)
+            found = evaluate(FirstColumn(), task.P, task.U_tr + 5, task.U_te, y_te=labels)
         truths = (
             (found.error, norm.cdf(-1)),
             (found.recall, norm.cdf(1)),

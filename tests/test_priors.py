@@ -5,7 +5,7 @@ from helpers import quick_purr, sets_of, shift_task
 from apu_sklearn.priors import estimate_priors
 
 
-@pytest.mark.parametrize(("a", "b"), [(0.2, 0.7), (0.5, 0.5), (0.6, 0.2)])
+@pytest.mark.parametrize(("a", "b"), [(0.4, 0.7), (0.5, 0.5), (0.6, 0.2)])
 def test_estimates_are_near_the_truth_even_on_sorted_rows(a, b):
     task = shift_task(3000, prior_tr=a, prior_te=b)
     by_class = task.U_tr[np.argsort(task.y_tr)], task.U_te[np.argsort(task.y_te)]

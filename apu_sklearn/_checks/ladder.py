@@ -5,7 +5,7 @@ from .._sets.sets import Sets
 from .._survey.survey import Survey
 from .._utils.findings import Finding
 from .drift import check_giveaway, check_shift
-from .priors import check_prior_te, check_prior_tr
+from .priors import check_prior_te, check_prior_tr, check_upper_bounds
 from .signal import check_separation
 from .sizes import check_negatives
 from .source import check_source
@@ -43,4 +43,5 @@ def check_survey(survey: Survey, inputs: FitInput, sets: Sets, handling: str) ->
         *check_shift(survey.shift, handling),
         *check_prior_tr(survey, a),
         *target_faults,
+        *check_upper_bounds(survey),
     ]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from .._estimates.held_out import HeldOut
+from .._estimates.rates import Z95
 from .._survey.survey import Survey
 from .._survey.tails import SLACK, lacks_negatives
-from .._utils.findings import COUNTS, Finding
+from .._utils.findings import COUNTS, EVIDENCE, Finding
 from .signal import check_signal
 
 
@@ -23,6 +24,30 @@ def check_prior_tr(survey: Survey, a: float | None) -> Iterator[Finding]:
             "prior_tr_low",
             f"The stated prior of U_tr, {a:.2f}, looks too low: about "
             f'{survey.source.found.value:.2f} of U_tr is like P. Raise it, or leave it "auto".',
+        )
+
+
+def check_upper_bounds(survey: Survey) -> Iterator[Finding]:
+    """Find estimated priors that negatives may have swollen."""
+    source, (a, b) = survey.source, survey.priors
+    error = (source.bound.value - source.bound.low) / Z95
+    # Negatives that pass for positives hide much of the overlap. Positives are seldom the majority,
+    # so an estimate that says they are makes any overlap suspect.
+    allowed = SLACK if a - EVIDENCE * error > 1 / 2 else 1 / 4
+    if not (source.is_stated or source.is_labeled) and source.overlap > allowed:
+        yield Finding(
+            "upper_bound",
+            f"P overlaps the rest of U_tr, so its estimated share of positives, {a:.2f}, is an "
+            "upper bound, and the model may take many negatives for positives. State the prior, or "
+            "label some random rows (y_tr).",
+        )
+    if survey.is_swollen:
+        yield Finding(
+            "upper_bound",
+            f"The estimate of prior_te, {b:.2f}, is over twice prior_tr, {a:.2f}. Negatives that "
+            "grew count in it too, so it is an upper bound. State it, or label some random rows "
+            "(y_te).",
+            COUNTS,
         )
 
 

@@ -8,7 +8,7 @@ from .._estimates.rates import Estimate
 from .._sets.named import Named
 from .._sets.sets import Sample
 from .._sets.tables import tidy
-from .._survey.shares import mixture_share
+from .._survey.shares import narrow_share
 from .._survey.tails import SLACK, falls_below_zero
 from .._utils.findings import Finding
 from .._utils.typing import Array
@@ -16,10 +16,8 @@ from .._utils.typing import Array
 
 def _share(scores: Named[Array], samples: Named[Sample], part: str, whole: str) -> Estimate:
     """Return the most of the set `whole` that can be distributed like the set `part`."""
-    pair, g = samples.pick(part, whole), scores.pick(part, whole)
-    return min(
-        (mixture_share(s, pair, 0.75, 0.2) for s in (g, g.map(np.negative))), key=lambda e: e.high
-    )
+    both = (narrow_share(g, samples, part, whole) for g in (scores, scores.map(np.negative)))
+    return min(both, key=lambda share: share.high)
 
 
 def check_label_order(classes: Array | None) -> Iterator[Finding]:

@@ -6,20 +6,20 @@ from operator import itemgetter
 
 import numpy as np
 from scipy.special import expit
-from sklearn.ensemble import IsolationForest
 
 from .._estimates.held_out import HeldOut
 from .._learning.contrast import Contrast, Contraster
+from .._learning.known import fit_known
 from .._learning.trees import default_forest
 from .._learning.tuning import Candidate, CrossValidation, best_of, scaled
 from .._models.design import Design
-from .._models.fitted import Isolation, TargetShare
+from .._models.fitted import Blend, TargetShare
 from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
 from .._sets.named import Named
-from .._sets.sets import Sets
+from .._sets.sets import FEW_ROWS, Pair, Sets
 from .._solver.solver import Solver
-from .._survey.survey import SURVEY_ROWS
+from .._survey.survey import SURVEY_ROWS, is_large
 from .._utils.typing import Array
 from ..risks import _formulas
 from ..risks._formulas import Risk, Several
@@ -32,24 +32,16 @@ from .weights import average_near_best
 _RHOS = (0.15, 0.8)
 # Near-best models are averaged, so coarse steps between penalties and early stops lose nothing.
 _ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
-# The risks get the spaces on which the contrast of U_te with the negatives did best.
-_SPACES = 2
 # The folds' forests are averaged, so each can be small.
-_TREES = 30
-# Labels train a member of their own once each class has this many.
-_TRAINING_LABELS = 10
+_TREES = 20
 
 
 def learn(lesson: Lesson, recipe: Recipe) -> list[Member]:
     """Return the members that the recipe asks for, with scores (n_rows,) for each set."""
-    members = []
-    if recipe.learns_from_target:
-        members += [*_risks(lesson), *_ratios(lesson, refit=recipe.rebalances)]
+    members = [*_risks(lesson), *_ratios(lesson, refit=recipe.has_drifted)]
     # It cannot see what rebalancing leaves of a drift, so the risk would then flatter it.
-    if recipe.lean or not recipe.rebalances:
+    if not recipe.has_drifted:
         members.append(_folds_averaged("SourceOnly", lesson.source, lesson.unscored))
-    if recipe.lean or (recipe.has_drifted and len(lesson.folds.sets.U_te.labeled)):
-        members.append(_isolation(lesson))
     return members + _supervised(lesson)
 
 
@@ -92,8 +84,10 @@ def _risks(lesson: Lesson) -> list[Member]:
         return Member(names[c.method], terms, held_out, str(c.space), c.alpha)
 
     landmarks = draw_landmarks(lesson.contraster.sets, "auto")
-    ranked = sorted(lesson.target.losses, key=itemgetter(0))
-    spaces = (space.with_landmarks(landmarks) for _, space in ranked[:_SPACES])
+    # The risks get the space on which the contrast of U_te with the negatives did best; on few
+    # rows, where that is much a matter of luck, the second best too.
+    ranked = sorted(lesson.target.losses, key=itemgetter(0))[: 1 if is_large(sample.sets) else 2]
+    spaces = (space.with_landmarks(landmarks) for _, space in ranked)
     designs = ((space, space.design(sample.sets)) for space in spaces)
     runs = ((trial.run(space, design), design) for space, design in designs)
     if sample.sets.is_subsample:
@@ -119,17 +113,15 @@ def _ratios(lesson: Lesson, refit: bool) -> list[Member]:
     return [_folds_averaged(name, found, lesson.unscored) for name, found in contrasts.items()]
 
 
-def _isolation(lesson: Lesson) -> Member:
-    """Learn how unusual a row is among the negatives.
-
-    Each tree sees so few rows that its scores pass for held-out ones.
-    """
-    rows = lesson.contraster.for_trees(lesson.folds).sets.X
-    negatives = rows.U_tr[np.atleast_2d(lesson.negative_weights).sum(axis=0) > 0]
-    score = Isolation(IsolationForest(random_state=lesson.folds.sets.seed).fit(negatives))
-    model = lesson.contraster.tree_features.then(score)
-    held_out = lesson.unscored.with_values(rows.map(score))
-    return Member("Isolation", [(1.0, model)], held_out, "isolation forest").standardised()
+def learn_known(lesson: Lesson) -> Member:
+    """Learn the known kinds as the review loop does. Only U_te's scores are held out."""
+    contraster = lesson.contraster
+    sets = contraster.for_trees(lesson.folds).sets
+    known = fit_known(Pair.of(sets.P, sets.U_tr, sets.seed), contraster.n_jobs)
+    # The loop's backtests give the two tree models about twice the weight of the other two.
+    score = Blend(known.models, np.array([0.6, 0.6, 0.25, 0.25]))
+    terms: Terms = [(1.0, contraster.tree_features.then(score))]
+    return Member("Known", terms, lesson.unscored.with_values(sets.X.map(score)))
 
 
 def _supervised(lesson: Lesson) -> list[Member]:
@@ -137,7 +129,7 @@ def _supervised(lesson: Lesson) -> list[Member]:
     sets = lesson.folds.sets
     U_te = sets.U_te
     rows = Named(P=U_te.labeled[U_te.classes == 1], U_tr=U_te.labeled[U_te.classes == 0])
-    if min(rows.map(len)) < _TRAINING_LABELS:
+    if min(rows.map(len)) < FEW_ROWS / 2:
         return []
     known = Sets(rows.map(U_te.take), sets.seed).as_whole()
     folds, contraster = Folds.split(known, 5), Contraster(known.sample(SURVEY_ROWS))

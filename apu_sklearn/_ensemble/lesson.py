@@ -7,20 +7,15 @@ from scipy.special import expit
 from .._estimates.calibration import calibrate
 from .._estimates.held_out import HeldOut, Priors, match_share
 from .._learning.contrast import Contrast, Contraster
-from .._learning.step_one import ContrastStepOne
+from .._learning.step_one import surrogate_negatives
 from .._models.scaling import as_single
 from .._sets.folds import Folds
 from .._sets.named import Named
 from .._sets.sets import Sets
-from .._survey.drift import rebalanced
-from .._survey.survey import Survey
+from .._survey.drift import TOP, rebalanced
+from .._survey.survey import Survey, kept_weights
 from .._utils.typing import Array
 from .recipe import Recipe
-
-# Above this posterior, a region holds next to no negatives.
-_CERTAIN = 0.95
-# Each fold of very many rows is large enough for three to do.
-_LARGE_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,7 @@ class Lesson:
 
     folds: Folds
     priors: Priors
-    #: Makes U_tr stand for the negatives: (n_folds, n_tr), or (n_tr,) if it serves every fold.
+    #: Makes U_tr stand for the negatives, (n_tr,).
     negative_weights: Array
     #: The rows and priors on which members are judged.
     unscored: HeldOut
@@ -44,7 +39,7 @@ def _doubtful_rows(scores: Named[Array], source: Sets, a: float) -> Named[Array]
     values = source.map_names(scores.__getitem__)
     slope, _ = calibrate(HeldOut(values, source, Priors(a, a)))
     offset = match_share(slope * values.U_tr.astype(float), source.U_tr.weights, a)
-    return values.map(lambda g: expit(slope * g + offset) < _CERTAIN)
+    return values.map(lambda g: expit(slope * g + offset) < TOP)
 
 
 def prepare_lesson(survey: Survey, recipe: Recipe, sets: Sets) -> Lesson:
@@ -52,21 +47,18 @@ def prepare_lesson(survey: Survey, recipe: Recipe, sets: Sets) -> Lesson:
     done = survey.groundwork
     assert done is not None
     folds, source, target, priors = done.folds, done.source, done.target, survey.priors
-    step_one, weights = done.step_one, done.negative_weights
     if survey.sets.is_subsample:
         sets = as_single(sets, done.features)
-        folds = Folds.split(sets, min(len(folds), _LARGE_FOLDS))
+        folds = Folds.split(sets, len(folds))
         source, target = (c.extended(survey.sets, sets) for c in (source, target))
-        # Step 1 has seen so small a part of these rows that no fold need fit it again.
-        step_one = ContrastStepOne(sets.source, source, step_one.prior, step_one.cv)
-        weights = step_one.weights / sets.U_tr.mean(step_one.weights)
     else:
         sets = survey.sets
-    if recipe.rebalances:
-        moved, a = rebalanced(sets, target.scores, step_one.negatives, priors.a)
+    negatives = surrogate_negatives(sets.U_tr, source.scores.U_tr, done.removed, sets.seed)
+    if recipe.has_drifted:
+        moved, a = rebalanced(sets, target.scores, negatives, priors.a)
         priors, folds = Priors(a, priors.b), Folds(moved, folds.masks)
-        weights = weights / folds.weights(weights).U_tr.sum(axis=1, keepdims=True)
+    weights = kept_weights(negatives, folds.sets.U_tr)
     unscored = HeldOut.unscored(folds.sets, priors)
-    if priors.a and recipe.learns_from_target:
+    if priors.a:
         unscored = unscored.within(_doubtful_rows(source.scores, sets.source, survey.priors.a))
     return Lesson(folds, priors, weights, unscored, done.contraster, source, target)

@@ -57,6 +57,16 @@ class Ensemble:
         """Return ``slope·self + offset``."""
         return Ensemble(self.members, slope * self.weights, slope * self.offset + offset)
 
+    def plus(self, members: Sequence[Member], weights: Array) -> "Ensemble":
+        """Add weight to some members, which may be new ones."""
+        named = {member.name: member for member in (*self.members, *members)}
+        total = dict.fromkeys(named, 0.0)
+        for member, weight in zip(
+            (*self.members, *members), (*self.weights, *weights), strict=True
+        ):
+            total[member.name] += weight
+        return Ensemble(list(named.values()), np.array(list(total.values())), self.offset)
+
     def standardised(self) -> "Ensemble":
         """Give the sum a variance of 1 on the target."""
         return self.rescaled(1 / (self.held_out.moments()[1] or 1))

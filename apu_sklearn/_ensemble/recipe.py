@@ -1,41 +1,42 @@
-"""What the blend will do about drift. No other step asks."""
+"""The one rule for drift. No other step asks about it.
+
+    chance = known + (1 − known)·trust·blend
+
+A row that looks like P stays on top, and growth counts for less where there is too much of it.
+"""
 
 from dataclasses import dataclass
 
+from .._estimates.held_out import HeldOut
 from .._survey.drift import TOP
+from .._survey.shares import narrow_share
 from .._survey.survey import Survey
 
-#: What the user is told of the recipe, after each kind of shift.
-HANDLING = {
-    "none": "",
-    "remixed": "The model has rebalanced them, but may still flag rare kinds that grew.",
-    "new": "The model falls back on the source alone, and will miss positives that are unlike P.",
-}
+#: What the user is told of the rule.
+HANDLING = "The model keeps rows like P on top and trusts growth less, but may flag some negatives."
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The choices that follow from a survey."""
 
-    has_drifted: bool = False
-    #: Whether the source's negatives are weighed to the target's mix.
-    rebalances: bool = False
-    learns_from_target: bool = True
-    #: The weight that goes to members which learn nothing from U_te.
-    lean: float = 0.0
+    #: If so, the source's negatives are weighed to the target's mix.
+    has_drifted: bool
+    #: The mean of `known` over U_te.
+    known: float
+    trust: float
 
 
 def choose_recipe(survey: Survey) -> Recipe:
-    """Answer the survey's verdict on the negatives."""
-    if survey.shift == "none" or survey.curve is None:
-        return Recipe()
-    if survey.shift == "new":
-        return Recipe(has_drifted=True, learns_from_target=False)
-    b = survey.priors.b
-    # Beyond b, all that learns from U_te flags more drifted negatives than positives.
-    excess = max(float(survey.curve(TOP)) - b, b)
-    return Recipe(
-        has_drifted=True,
-        rebalances=True,
-        lean=1 - (b / excess) ** 2,
-    )
+    """Rely on the known kinds as far as what U_te teaches is in doubt."""
+    (a, b), sets = survey.priors, survey.sets
+    alike = min(narrow_share(survey.source.scores, sets, "P", "U_te").value, b)
+    if survey.shift != "none" and survey.curve is not None:
+        expected = b if survey.target.is_stated or survey.target.is_labeled else max(a, alike)
+        return Recipe(True, alike, expected / max(float(survey.curve(TOP)), expected))
+    if survey.is_swollen:
+        return Recipe(False, alike, max(a, alike) / b)
+    # The held-out risk judges the members well, unless the positives are few beside its noise.
+    doubt = min(2 * HeldOut.unscored(sets, survey.priors).noise / b**2, 1)
+    is_worth_it = doubt > 1 / 4 and not survey.is_one_table
+    return Recipe(False, alike * doubt * is_worth_it, 1.0)

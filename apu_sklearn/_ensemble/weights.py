@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +11,6 @@ from .._learning.tuning import near_best
 from .._sets.sets import Samples
 from .._utils.typing import Array
 from .member import Ensemble, Member
-from .recipe import Recipe
 
 # The pull of the methods' weights towards equality, as a multiple of the held-out noise.
 _EVEN_PULL = 3.0
@@ -19,9 +19,6 @@ _EVEN_PULL = 3.0
 _CAUTION = 2.0
 # A smaller weight is not worth the time that the model takes to predict.
 _LEAST_WEIGHT = 0.01
-# The weights of the members that learn nothing from U_te, where it misleads. The first is sure of
-# known positives, and would crowd out new ones with more.
-_LEANING = {"SourceOnly": 0.1, "Isolation": 0.9}
 
 
 def _pruned(weights: Array) -> Array:
@@ -57,15 +54,14 @@ def stacking_weights(members: Sequence[Member]) -> Array:
     return _pruned(found.x)
 
 
-def weigh(members: Sequence[Member], recipe: Recipe, judged: Samples) -> Ensemble:
+def weigh(members: Sequence[Member], judged: Samples) -> Ensemble:
     """Return the members' best mixture on the `judged` rows, with a variance of 1.
 
     Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
     (n_members,). Members that only labels can judge get no weight yet.
     """
-    unjudged = ("Labels", "Isolation", *(["SourceOnly"] if recipe.rebalances else []))
-    stacked = [m for m in members if not m.name.startswith(unjudged)]
-    found = stacking_weights([replace(m, held_out=m.held_out.on(judged)) for m in stacked])
-    weights = {name: recipe.lean * share for name, share in _LEANING.items()}
-    weights |= {m.name: (1 - recipe.lean) * w for m, w in zip(stacked, found, strict=True)}
-    return Ensemble(members, np.array([weights.get(m.name, 0.0) for m in members])).standardised()
+    is_judged = np.array([not member.name.startswith("Labels") for member in members])
+    stacked = [replace(m, held_out=m.held_out.on(judged)) for m in compress(members, is_judged)]
+    weights = np.zeros(len(members))
+    weights[is_judged] = stacking_weights(stacked)
+    return Ensemble(members, weights).standardised()

@@ -13,8 +13,6 @@ from .held_out import HeldOut, match_share
 # The slope on standardised scores is drawn towards e, which is typical, with a force that grows
 # with the sampling noise. The threshold is likewise drawn towards the model's own.
 _LOG_SLOPE, _SLOPE_PULL, _THRESHOLD_PULL = 1.0, 0.5, 8.0
-#: The slope for standardised scores that nothing can calibrate.
-TYPICAL_SLOPE = float(np.exp(_LOG_SLOPE))
 _LOG_SLOPE_RANGE = (-3.0, 3.5)
 # The probabilities should average to the prior; but a hard constraint would pass every error in
 # the prior on to the predictions.

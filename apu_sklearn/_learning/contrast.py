@@ -17,7 +17,7 @@ from .._utils.blocks import normalised
 from .._utils.typing import Array, Matrix
 from ..risks import _formulas
 from ..risks._formulas import Risk
-from .trees import boosting, count_rounds, tree_embedding
+from .trees import boosting, tree_embedding
 from .tuning import FEW_ALPHAS, Candidate, CrossValidation, best_of, explore
 from .wrapped import fit_ratios, log_loss
 
@@ -31,8 +31,6 @@ class Contrast:
 
     models: list[DecisionFunction]
     scores: Named[Array]
-    #: Fits the same kind of model to other folds, and returns each one's scores of U_tr.
-    refit: Callable[[Folds], Array]
     description: str
     #: For a kernel model: the held-out loss of each space that was tried.
     losses: tuple[tuple[float, FeatureCandidate], ...] = ()
@@ -68,13 +66,8 @@ def wrapped_contrast(
     n_jobs: int | None = None,
 ) -> Contrast:
     """Tell the two named sets apart with any classifier."""
-
-    def refit(other: Folds) -> Array:
-        pair = other.pair(*names)
-        return other.score_left_out("U_tr", fit_ratios(estimator, pair, pair.weights(), n_jobs))
-
     models = fit_ratios(estimator, folds.pair(*names), weights.pick(*names), n_jobs)
-    return Contrast(list(models), folds.held_out_scores(models), refit, type(estimator).__name__)
+    return Contrast(list(models), folds.held_out_scores(models), type(estimator).__name__)
 
 
 class Contraster:
@@ -112,7 +105,6 @@ class Contraster:
         return Contrast(
             [Blend(pair, np.array([share, 1 - share])) for pair in pairs],
             mixed(share),
-            lambda other: share * kernel.refit(other) + (1 - share) * trees.refit(other),
             f"{kernel.description} and boosted trees",
             kernel.losses,
             (kernel, trees),
@@ -135,25 +127,19 @@ class Contraster:
         candidates = [found for _, found in explore(self.grid, attempt, self.n_jobs)]
         best = best_of(candidates)
         design = self._designs[id(best.space)]
-
-        def refit(other: Folds) -> Array:
-            alphas = np.full(len(other), best.alpha)
-            return design.scores(
-                "U_tr", solver.rough.solve(design, _only(other.weights(), names), alphas).x
-            )
-
         models: list[DecisionFunction] = [design.model(x) for x in best.solution.x]
         return Contrast(
             models,
             best.scores,
-            refit,
             str(best.space),
             tuple((c.risk, c.space) for c in candidates),
         )
 
     def boosted(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
         """Fit boosted trees."""
-        n_rounds = count_rounds(self.for_trees(folds).pair(*names), weights.pick(*names))
+        # Noise is fitted sooner in few rows, and more than this many rounds gain little in many.
+        size = sum(folds.sets[name].effective_size for name in names)
+        n_rounds = round(np.clip(0.7 * np.sqrt(size), 10, 50))
         return self.trees(boosting(n_rounds), folds, weights, names)
 
     def trees(
@@ -162,9 +148,7 @@ class Contraster:
         """Fit any trees."""
         found = wrapped_contrast(estimator, self.for_trees(folds), weights, names, self.n_jobs)
         models: list[DecisionFunction] = [self.tree_features.then(model) for model in found.models]
-        return Contrast(
-            models, found.scores, lambda other: found.refit(self.for_trees(other)), "boosted trees"
-        )
+        return Contrast(models, found.scores, "boosted trees")
 
     def for_trees(self, folds: Folds) -> Folds:
         """Return folds of these sets, or of the whole that they sample, on the trees' columns."""

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._models.fitted import DecisionFunction, FeatureMap, LinearScore, LogRatio
+from .._models.fitted import Bounded, DecisionFunction, FeatureMap, LinearScore, LogRatio
 from .._models.kernels import typical_scales
 from .._models.whitening import nystroem_axes
 from .._sets.sets import Pair
@@ -24,7 +24,7 @@ _ROWS = (4000, 20_000)
 
 
 class Known(NamedTuple):
-    """Models of the log ratio, and how much the forest uses each column (n_columns,)."""
+    """Models of the bounded log ratio, and how much the forest uses each column (n_columns,)."""
 
     models: tuple[DecisionFunction, ...]
     importances: Array
@@ -55,4 +55,4 @@ def fit_known(pair: Pair, n_jobs: int | None = None) -> Known:
     )
     flat = _linear(linear, FeatureMap(), np.eye(pair.n_columns))
     models = trees, forest, flat, _linear(curved, kernel, axes)
-    return Known(models, forest.estimator.feature_importances_)
+    return Known(tuple(map(Bounded, models)), forest.estimator.feature_importances_)

@@ -14,7 +14,6 @@ from .._models.fitted import DecisionFunction, WeightRule, Zero
 from .._sets.folds import Folds
 from .._sets.sets import Pair, Sample, Sets
 from .._utils.typing import Array
-from .contrast import Contrast
 from .risk_fit import RiskMinimiser
 from .wrapped import fit_ratio, fit_ratios
 
@@ -172,19 +171,6 @@ class WrappedStepOne(StepOne):
         return folds.score_left_out(
             "U_tr", fit_ratios(self.estimator, pair, pair.weights(), self.n_jobs)
         )
-
-
-class ContrastStepOne(StepOne):
-    """Step 1 by a contrast of P with U_tr that is at hand, with top-k weights."""
-
-    def __init__(self, source: Sets, contrast: Contrast, prior: float, cv: int) -> None:
-        super().__init__(source, prior, cv)
-        self.contrast, self.scores = contrast, contrast.scores.U_tr
-        self._finish("top_k", is_ratio=True, slope=1.0)
-        self.negatives = source.U_tr.reweighted(self.weights)
-
-    def _refit(self, folds: Folds) -> Array:
-        return self.contrast.refit(folds)
 
 
 def surrogate_negatives(U_tr: Sample, scores: Array, prior: float, seed: int) -> Sample:

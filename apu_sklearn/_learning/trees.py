@@ -1,7 +1,6 @@
 """Tree models of the ratio between two sets."""
 
 from dataclasses import replace
-from operator import itemgetter
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
@@ -9,11 +8,8 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from .._models.feature_grid import Embeddings
 from .._models.fitted import Embedding
 from .._models.scaling import fit_topics
-from .._sets.folds import Folds
-from .._sets.named import Named
-from .._utils.blocks import dense, normalised
+from .._utils.blocks import dense
 from .._utils.typing import Array
-from .wrapped import fit_ratio, log_loss
 
 # Trees split one column at a time, so wide measurements, such as pixels, give way to this many
 # singular vectors.
@@ -22,8 +18,6 @@ _WIDTH, _COMPONENTS = 300, 50
 _LEAF_ROWS = 10
 # Columns from −1 to 1 are rounded to this, which saves boosting most of its time for binning.
 _STEP = 0.025
-# The numbers of rounds to try, in turn; and the least that gives usable scores.
-_ROUNDS, _FEWEST_ROUNDS = (50, 150), 10
 
 
 def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
@@ -76,27 +70,3 @@ def boosting(n_rounds: int) -> HistGradientBoostingClassifier:
         categorical_features=None,
         early_stopping=False,
     )
-
-
-def count_rounds(pair: Folds, weights: Named[Array]) -> int:
-    """Return the number of rounds at which boosting does best on the first fold's left-out rows.
-
-    scikit-learn's own early stopping would split groups and copies.
-    """
-    fold = pair.subset([0])
-    left_out, training = fold.left_out(), weights.map(itemgetter(0))
-    left_out = left_out.with_weights(
-        left_out.map(lambda s, w: normalised(s.part_of(w.sum(axis=0))), weights)
-    )
-    if min(left_out.sizes) < _LEAF_ROWS:
-        return _FEWEST_ROUNDS
-    for n_rounds in _ROUNDS:
-        model = fit_ratio(boosting(n_rounds), pair.sets.X, training, pair.sets.seed).estimator
-        stages = zip(*left_out.X.map(model.staged_decision_function), strict=True)
-        losses = [log_loss(left_out, Named(first=one, second=other)) for one, other in stages]
-        # The last per cent of the gain is not worth twice the rounds.
-        enough = min(losses) + 0.01 * (np.log(2) - min(losses))
-        best = 1 + int(np.argmax(np.array(losses) <= max(enough, min(losses))))
-        if best <= 0.8 * n_rounds:
-            break
-    return max(best, _FEWEST_ROUNDS)

@@ -161,8 +161,46 @@ class TargetShare:
 
 
 @dataclass(frozen=True, eq=False)
+class Bounded:
+    """A log ratio that levels off at about ±4, since forests give shares of 0 and 1."""
+
+    log_ratio: DecisionFunction
+
+    @staticmethod
+    def of(g: Array) -> Array:
+        """Bound log ratios."""
+        return np.log((expit(g) + 0.015) / (expit(-g) + 0.015))
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        return self.of(self.log_ratio(X))
+
+
+@dataclass(frozen=True, eq=False)
+class Either:
+    """The log-odds of being a known kind, or else a new one: ``f + (1 − f)·trust·h``.
+
+    `known` gives the log-odds of f, and `new` those of h.
+    """
+
+    known: DecisionFunction
+    new: DecisionFunction
+    trust: float
+
+    @staticmethod
+    def of(known: Array, chance: Array) -> Array:
+        """Return the log-odds of ``f + (1 − f)·chance``, from those of f."""
+        chance = chance.clip(1e-300, 1 - 1e-15)
+        return np.logaddexp(known, np.log(chance)) - np.log1p(-chance)
+
+    def __call__(self, X: Table) -> Array:
+        """Score rows."""
+        return self.of(self.known(X), self.trust * expit(self.new(X).astype(float)))
+
+
+@dataclass(frozen=True, eq=False)
 class Isolation:
-    """How easily a forest isolates a row: high for an unusual one."""
+    """How easily a forest isolates a row. Only models saved by 0.2.0 hold one."""
 
     estimator: Any
 

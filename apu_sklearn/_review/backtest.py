@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from .._learning.known import N_KNOWN, Known, fit_known
 from .._learning.step_one import surrogate_negatives
 from .._learning.trees import tree_embedding
 from .._models.feature_grid import Embeddings
-from .._models.fitted import Blend, DecisionFunction, FeatureMap, TargetShare, Zero
+from .._models.fitted import Blend, Bounded, DecisionFunction, FeatureMap, TargetShare, Zero
 from .._sets.folds import TUNING_ROWS, Folds
 from .._sets.named import Named
 from .._sets.sets import Pair, Samples
@@ -32,20 +32,14 @@ _REFERENCE = 2
 # A span learns from its own rows too, in so many folds, if it holds over so many times the known
 # positives of all before it.
 _FOLDS = 3
-# A model's ratio counts only up to about the inverse of this, since forests give 0 and 1.
-_FLOOR = 0.015
 # Review reveals all its cases and confirmation only a few, so a row that was found harmless weighs
 # as much as this many others.
 _HARMLESS = 6
 
 
-def _bounded(log_ratio: Array) -> Array:
-    return np.log((expit(log_ratio) + _FLOOR) / (expit(-log_ratio) + _FLOOR))
-
-
 def _grown(share: Array, knots: Array) -> Array:
     """Return the two signals (n_rows, 2) of the score of growth: as a member, and as the excess."""
-    return np.c_[_bounded(logit(share)), np.interp(share, *knots)]
+    return np.c_[Bounded.of(logit(share)), np.interp(share, *knots)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +52,7 @@ class Detectors:
 
     def __call__(self, Z: Array) -> Array:
         """Return the signals (n_rows, n_members + 1) of new rows of the trees' columns."""
-        scores = (_bounded(model(Z)) for model in self.known)
+        scores = (model(Z) for model in self.known)
         return np.column_stack([*scores, _grown(self.growth(Z), self.knots)])
 
 
@@ -143,7 +137,7 @@ class Backtest:
         hidden = 2 * (spans.confirmed & (spans.verdicts != 1))[before]
         prior = min(source.mean((source.labels == 1) + hidden), 0.5)
         negatives = surrogate_negatives(
-            source, np.sum([_bounded(m(source.X)) for m in known.models], axis=0), prior, self.seed
+            source, np.sum([m(source.X) for m in known.models], axis=0), prior, self.seed
         )
         pair = Pair.of(
             spans.sample(self.Z, own), negatives.take(np.flatnonzero(negatives.weights)), self.seed
@@ -160,7 +154,7 @@ class Backtest:
         known, ratios = self._known(span)
         growth, dating = self._growth(span, known)
         return Scored(
-            np.c_[_bounded(ratios), _grown(growth.held_out, growth.knots)],
+            np.c_[ratios, _grown(growth.held_out, growth.knots)],
             Detectors(known.models, growth.score, growth.knots),
             np.array([known.importances, growth.importances]),
             dating,

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import expit, logit, xlog1py, xlogy
 
+from .._models.fitted import Either
 from .._sets.labels import UNKNOWN
 from .._utils.typing import Array
 
@@ -85,7 +86,7 @@ def log_odds(theta: Array, signals: Array) -> tuple[Array, Array]:
     gradient = np.zeros((len(z), len(theta)))
     gradient[:, :SHARE] = inputs * (f / p)[:, None]
     gradient[:, SHARE] = new * (1 - share) / (p * (1 - new))
-    return np.log(p) + np.logaddexp(0, z) - np.log1p(-new), gradient
+    return Either.of(z, new), gradient
 
 
 def arrived(at_once: Array, hazard: Array, age: Array | int) -> Array:

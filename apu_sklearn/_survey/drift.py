@@ -13,23 +13,16 @@ import numpy as np
 from .._estimates.rates import Estimate
 from .._sets.named import Named
 from .._sets.sets import Sample, Sets
+from .._utils.findings import EVIDENCE
 from .._utils.typing import Array
 from .._utils.weighted import quantile, share_below
+from .tails import SLACK
 
-# The curve's height is read in the middle of the negatives, and its fall near their upper end.
-_MIDDLE, _UPPER, _LATE = 0.5, 0.92, 0.99
-#: Only true positives are left above this share of the negatives, even after a change of mix.
+#: The curve's height is read in the middle of the negatives. Above this share of them, only true
+#: positives are left, even after a change of mix.
 TOP = 0.95
 #: Classes that overlap make the curve fall too, by up to this multiple of the source's `overlap`.
 OVERLAP_EFFECT = 1.6
-# Classes that overlap more than this can hardly be learnt, so a greater fall is taken for drift.
-_MOST_OVERLAP = 0.25
-# A curve above this leaves so few source-like rows that any fall is suspect.
-_SUSPECT = 0.85
-# The fall must exceed that by this many standard errors, and by a share that matters.
-_EVIDENCE, _SLACK = 2.5, 0.02
-# With fewer source-like rows than this leaves, U_te cannot be told from a wholly new population.
-_NEW = 0.93
 # Rebalancing is capped at this quantile of the ratio, above which positives inflate it.
 _CAP = 0.9
 
@@ -62,32 +55,28 @@ class Curve:
     @property
     def height(self) -> Estimate:
         """The most that the positives' share can be, if the classes are apart."""
-        return Estimate.from_deviation(float(self(_MIDDLE)), float(self.deviation(_MIDDLE)))
+        return Estimate.from_deviation(float(self(0.5)), float(self.deviation(0.5)))
 
     def shift(self, overlap: float, stated: float | None = None) -> str:
         """Return "none", "remixed" or "new". A `stated` prior may explain a high curve."""
-        if (
-            stated is not None
-            and self(_MIDDLE) < stated + _EVIDENCE * self.deviation(_MIDDLE) + _SLACK
-        ):
+        height = float(np.clip(self(0.5), 0, 1))
+        if stated is not None and height < stated + EVIDENCE * self.deviation(0.5) + SLACK:
             return "none"
-        if self(TOP) > _NEW:
+        if self(TOP) > TOP:
             return "new"
-        # Overlap bends a curve whose height is the positives' share, which is seldom nearly all.
-        # A curve that high comes from a kind of negative that was rare, and so it falls late.
-        excuse, upper = min(OVERLAP_EFFECT * overlap, _MOST_OVERLAP), _UPPER
-        if self(_MIDDLE) > _SUSPECT:
-            excuse, upper = 0.0, _LATE
-        # The rows below the middle are a part of those below the upper end.
-        share = np.clip(1 - self(_MIDDLE), 0, 1)
-        noise = share**2 * self.negatives.unit_variance + share * self.target.unit_variance
-        allowed = excuse + _EVIDENCE * np.sqrt(noise * (1 / _MIDDLE - 1 / upper)) + _SLACK
-        return "remixed" if self(_MIDDLE) - self(upper) > allowed else "none"
+        # Overlap bends the curve only as far as U_te holds both classes.
+        excuse = OVERLAP_EFFECT * overlap * 4 * height * (1 - height)
+        # The rows below the middle are a part of those below the top.
+        noise = (1 - height) ** 2 * self.negatives.unit_variance + (
+            1 - height
+        ) * self.target.unit_variance
+        allowed = excuse + EVIDENCE * np.sqrt(noise * (2 - 1 / TOP)) + SLACK
+        return "remixed" if height - self(TOP) > allowed else "none"
 
 
 def overlap_of(scores: Named[Array], P: Sample, negatives: Sample) -> float:
     """Return the share of P that step 1's scores leave among the bulk of the negatives."""
-    return P.mean(quantile(scores.U_tr, negatives.weights, _UPPER) >= scores.P)
+    return P.mean(quantile(scores.U_tr, negatives.weights, TOP) >= scores.P)
 
 
 def rebalanced(

@@ -38,17 +38,15 @@ def mixture_share(
     return Estimate.from_deviation(ratio, np.sqrt(variances @ [ratio**2, 1]) / first)
 
 
-def source_share(scores: Named[Array], sets: Named[Sample]) -> Estimate:
-    """Estimate the share of positives in U_tr from scores that are high for P."""
-    # Negatives that overlap P bias a wide bin upwards, so this one is kept narrow.
-    return mixture_share(
-        scores.pick("P", "U_tr"), sets.pick("P", "U_tr"), caution=0.75, softness=0.2
-    )
+def narrow_share(scores: Named[Array], sets: Named[Sample], part: str, whole: str) -> Estimate:
+    """Estimate the share of the set `whole` that is like the set `part`, whose scores are high."""
+    # Rows that only overlap the part bias a wide bin upwards, so this one is kept narrow.
+    return mixture_share(scores.pick(part, whole), sets.pick(part, whole), 0.75, 0.2)
 
 
 def target_share(scores: Named[Array], negatives: Sample, U_te: Sample) -> Estimate:
     """Estimate the share of U_te that is unlike the negatives, from scores that are high for it."""
-    # Here noise outweighs the bias of a wide bin, unlike in `source_share`.
+    # Here noise outweighs the bias of a wide bin, unlike in `narrow_share`.
     low_first = scores.pick("U_tr", "U_te").map(np.negative)
     share = mixture_share(low_first, Named(first=negatives, second=U_te), caution=2.0)
     return Estimate(1 - share.value, 1 - share.high, 1 - share.low)

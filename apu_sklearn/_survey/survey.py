@@ -10,18 +10,19 @@ from scipy.special import expit
 from .._estimates.held_out import Priors
 from .._estimates.rates import Estimate
 from .._learning.contrast import Contrast, Contraster
-from .._learning.step_one import ContrastStepOne
+from .._learning.step_one import surrogate_negatives
 from .._models.fitted import FeatureMap
 from .._models.scaling import in_single_precision
 from .._sets.folds import Folds
 from .._sets.named import Named
-from .._sets.sets import Sample, Sets
+from .._sets.sets import FEW_ROWS, Sample, Samples, Sets
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
 from .._utils.typing import Array
 from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share
-from .shares import clipped_prior, mixture_share, source_share, target_share
+from .shares import clipped_prior, mixture_share, narrow_share, target_share
+from .tails import SLACK
 
 #: The survey sees at most this many rows of each set. Rare positives need many.
 SURVEY_ROWS = 16_000
@@ -44,6 +45,8 @@ class Side:
     is_labeled: bool = False
     #: What labels had to say against the prior.
     findings: Sequence[Finding] = ()
+    #: The share of P that the scores leave among the negatives.
+    overlap: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,11 @@ class Groundwork:
     features: FeatureMap
     folds: Folds
     contraster: Contraster
-    #: P against U_tr, and the negatives that it leaves.
+    #: P against U_tr, and the share of U_tr with the top scores that is taken to be positive.
     source: Contrast
-    step_one: ContrastStepOne
-    #: U_te against those negatives, and the weights (n_folds, n_tr) that make U_tr stand for them.
+    removed: float
+    #: U_te against the rest of U_tr.
     target: Contrast
-    negative_weights: Array
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,23 @@ class Survey:
     shift: str = "none"
     curve: Curve | None = None
     groundwork: Groundwork | None = None
+    #: Whether U_te is U_tr, as after two ordinary labels.
+    is_one_table: bool = False
+
+    @property
+    def is_swollen(self) -> bool:
+        """Whether the estimate of prior_te far exceeds prior_tr."""
+        is_estimate = not (self.target.is_stated or self.target.is_labeled)
+        return is_estimate and _far_exceeds(self.priors.b, self.priors.a)
 
     @property
     def priors(self) -> Priors:
         """The priors' values."""
         return Priors(self.source.prior.value, self.target.prior.value)
+
+
+def _far_exceeds(b: float, a: float) -> bool:
+    return bool(a) and b > 2 * a + SLACK
 
 
 def _stated(prior: Any) -> Estimate | None:
@@ -93,29 +107,33 @@ def _is_labeled(sample: Sample, findings: Sequence[Finding]) -> bool:
     return sample.has_many_labels and all(f.kind != "labels_picked" for f in findings)
 
 
-def _overlap(step_one: ContrastStepOne) -> float:
-    return overlap_of(step_one.contrast.scores, step_one.source.P, step_one.negatives)
+def is_large(sets: Samples) -> bool:
+    """Tell whether there are so many rows that more folds and candidates would only cost time."""
+    return max(sets.sizes) > SURVEY_ROWS / 8
 
 
-def _source_side(
-    sets: Sets, contrast: Contrast, stated: Estimate | None, cv: int
-) -> tuple[Side, ContrastStepOne]:
-    """Settle prior_tr, and find the negatives."""
-    scores = contrast.scores
-    bound = source_share(scores, sets)
+def kept_weights(negatives: Sample, U_tr: Sample) -> Array:
+    """Return the factors (n_tr,) that make U_tr stand for the surrogate negatives."""
+    # A few negatives may all fall into one fold, so the others keep a little of every row.
+    kept = np.maximum(negatives.weights > 0, 0.01 * (negatives.effective_size < FEW_ROWS))
+    return kept / U_tr.mean(kept)
+
+
+def _source_side(sets: Sets, scores: Named[Array], stated: Estimate | None) -> tuple[Side, float]:
+    """Settle prior_tr, and the share of U_tr to take out so that the negatives are left."""
+    bound = narrow_share(scores, sets, "P", "U_tr")
     # A source positive left among the negatives does more harm than a negative taken out, so an
     # estimate gives way to that of a wider bin, which errs on the high side.
     wide = mixture_share(scores.pick("P", "U_tr"), sets.pick("P", "U_tr"))
     removed = stated.value if stated else max(clipped_prior(bound).value, clipped_prior(wide).value)
-    step_one = ContrastStepOne(sets.source, contrast, removed, cv)
+    negatives = surrogate_negatives(sets.U_tr, scores.U_tr, removed, sets.seed)
     # Negatives among the positives pass for positives, and the overlap shows only a part of them.
-    found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * _overlap(step_one), 0)
+    overlap = overlap_of(scores, sets.P, negatives)
+    found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * overlap, 0)
     prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
-    if _is_labeled(sets.U_tr, findings):
-        step_one = ContrastStepOne(sets.source, contrast, prior.value, cv)
-    return Side(
-        scores, prior, stated is not None, found, bound, _is_labeled(sets.U_tr, findings), findings
-    ), step_one
+    is_labeled = _is_labeled(sets.U_tr, findings)
+    side = Side(scores, prior, stated is not None, found, bound, is_labeled, findings, overlap)
+    return side, prior.value if is_labeled else removed
 
 
 def _target_estimate(
@@ -132,7 +150,9 @@ def _target_estimate(
     inherited = 0 if source.is_stated else (1 - bound.value) / (1 - a) * (source.prior.high - a)
     own = (bound.high - bound.low) / 2
     margin = float(np.hypot(own, inherited)) - own + OVERLAP_EFFECT * overlap
-    return _widened(bound, margin, margin)
+    # Growth beyond the source's own share may as well be that of a new kind of negative.
+    below = max(margin, bound.low - a) if _far_exceeds(bound.value, a) else margin
+    return _widened(bound, below, margin)
 
 
 def take_survey(
@@ -155,20 +175,22 @@ def take_survey(
     sets, features = sets.sample(SURVEY_ROWS), FeatureMap()
     if wrapped is None:
         sets, features = in_single_precision(sets)
-    folds, contraster = Folds.split(sets, cv), Contraster(sets, wrapped, n_jobs)
+    folds = Folds.split(sets, min(cv, 3) if is_large(sets) else cv)
+    contraster = Contraster(sets, wrapped, n_jobs)
     known = contraster.fit(folds, folds.weights(), ("P", "U_tr"))
-    source, step_one = _source_side(sets, known, _stated(prior_tr), cv)
+    source, removed = _source_side(sets, known.scores, _stated(prior_tr))
     if not sets.has_target:
         return Survey(sets, source, source)
 
-    negative_weights = step_one.negative_weights(folds)
-    grown = contraster.fit(folds, folds.weights(negative_weights), ("U_te", "U_tr"))
-    scores, stated, overlap = grown.scores, _stated(prior_te), _overlap(step_one)
-    curve = Curve(scores.U_tr, step_one.negatives, scores.U_te, sets.U_te)
+    negatives = surrogate_negatives(sets.U_tr, known.scores.U_tr, removed, sets.seed)
+    weights = folds.weights(kept_weights(negatives, sets.U_tr))
+    grown = contraster.fit(folds, weights, ("U_te", "U_tr"))
+    scores, stated = grown.scores, _stated(prior_te)
+    overlap, curve = source.overlap, Curve(scores.U_tr, negatives, scores.U_te, sets.U_te)
     shift = "none"
     if may_shift and not is_one_table:
         shift = curve.shift(overlap, stated.value if stated else None)
-    bound = target_share(scores, step_one.negatives, sets.U_te)
+    bound = target_share(scores, negatives, sets.U_te)
     found = clipped_prior(_target_estimate(source, bound, curve, shift, overlap))
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
     prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
@@ -181,5 +203,5 @@ def take_survey(
         _is_labeled(sets.U_te, findings),
         findings,
     )
-    groundwork = Groundwork(features, folds, contraster, known, step_one, grown, negative_weights)
-    return Survey(sets, source, target, shift, curve, groundwork)
+    groundwork = Groundwork(features, folds, contraster, known, removed, grown)
+    return Survey(sets, source, target, shift, curve, groundwork, is_one_table)

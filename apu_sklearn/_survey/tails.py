@@ -29,7 +29,12 @@ def tail_mass(
 def falls_below_zero(scores: Named[Array], samples: Named[Sample], **coefficients: float) -> bool:
     """Tell whether a sum of the sets, which should be a distribution, is negative in some tail."""
     tails = (tail_mass(g, samples, **coefficients) for g in (scores, scores.map(np.negative)))
-    return any((mass < -np.maximum(EVIDENCE * error, SLACK)).any() for mass, error in tails)
+    # Were the sum 0, the added sets would hold the missing rows too, and vary as much more.
+    unit = max(c * samples[name].unit_variance for name, c in coefficients.items())
+    return any(
+        ((mass < -SLACK) & (mass**2 > EVIDENCE**2 * (error**2 - unit * mass))).any()
+        for mass, error in tails
+    )
 
 
 def lacks_negatives(held_out: HeldOut) -> bool:

@@ -127,6 +127,10 @@ def test_novelty_ranks_new_positives_above_known_ones():
     model = apu.AutoAPUClassifier(**PRIORS, cv=2, random_state=0).fit(*sets_of(task))
     positives = task.X_test[task.y_test == 1]
     assert roc_auc_score(positives[:, 1] > positives[:, 0], model.predict_novelty(positives)) > 0.95
+    # Both domains are half negative: 0.5 / (0.5 + 0.5).
+    assert np.median(model.predict_novelty(task.X_test[task.y_test == 0])) == pytest.approx(
+        0.5, abs=0.06
+    )
 
 
 @pytest.mark.parametrize(

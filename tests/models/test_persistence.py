@@ -29,7 +29,7 @@ SAVED_CLASSES = {
     "_estimates.rates": "Estimate",
     "_estimates.scorer": "Scorer",
     "_models": MODELS,
-    "_models.fitted": f"{MODELS} Isolation Zero",
+    "_models.fitted": f"{MODELS} Bounded Either Isolation Zero",
     "preprocessing._encoder": "TableEncoder",
     "_rates": "Estimate",
     "_review.backtest": "Detectors",

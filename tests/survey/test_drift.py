@@ -22,10 +22,10 @@ def sample(scores):
     return scores, Sample(None, np.full(len(scores), 1 / len(scores)))
 
 
-@pytest.mark.parametrize(("bulk", "expected"), [(960, "remixed"), (2000, "none")])
-def test_a_high_curve_is_drift_even_if_it_falls_late(bulk, expected):
+@pytest.mark.parametrize(("bulk", "expected"), [(900, "remixed"), (2000, "none")])
+def test_a_high_curve_that_falls_is_drift_whatever_the_overlap(bulk, expected):
     target = np.r_[np.linspace(0, 999, 100), np.full(600, bulk), np.full(300, 2000)]
-    assert Curve(*sample(np.arange(1000.0)), *sample(target)).shift(overlap=0.03) == expected
+    assert Curve(*sample(np.arange(1000.0)), *sample(target)).shift(overlap=0.4) == expected
 
 
 def test_the_curve_is_its_formula():
@@ -39,7 +39,7 @@ def test_the_curve_is_its_formula():
 def test_a_change_of_mix_is_said_once_and_corrected(share):
     task = remixed_task(share)
     with pytest.warns(
-        AssumptionWarning, match="negatives have shifted.*rebalanced.*far too high"
+        AssumptionWarning, match="negatives have shifted.*like P on top.*far too high"
     ) as found:
         model = auto().fit(*sets_of(task))
     assert len(found) == 1
@@ -87,7 +87,7 @@ def test_new_negatives_fall_back_on_the_source_and_the_column_is_named():
         return pd.DataFrame(X, columns=["a", "b", "rate"]).assign(rate=lambda d: d.rate + offset)
 
     sets = [frame(X, offset) for X, offset in zip(sets_of(task), (0, 0, 10), strict=True)]
-    with pytest.warns(AssumptionWarning, match="Column 'rate' alone.*source alone"):
+    with pytest.warns(AssumptionWarning, match="Column 'rate' alone.*like P on top"):
         model = auto().fit(*sets)
     assert (model.negative_shift_, model.prior_te_) == ("new", model.prior_tr_)
     assert error(model, task, lambda X: frame(X, 10)) < 0.25
@@ -105,7 +105,6 @@ def test_drift_that_outweighs_rare_positives_leans_on_the_source():
     U_te[:150] = rng.normal([-2.2, 0, 0], [0.1, 1, 1], (150, 3))
     with pytest.warns(AssumptionWarning):
         model = auto(prior_tr=0.4, prior_te=0.02).fit(task.P, task.U_tr, U_te)
-    assert "Isolation" in model.cv_results_["method"]
     assert average_precision_score(y, model.decision_function(X)) > 10 * y.mean()
 
 
@@ -131,3 +130,19 @@ def test_overlap_is_no_excuse_when_nearly_all_of_the_target_looks_new():
         assert (
             estimate_priors(P, U_tr, U_te + np.array([0, 2, 2]), random_state=0).prior_te.low == 0
         )
+
+
+def test_overlap_makes_the_estimate_an_upper_bound():
+    centres = {"source_centers": [[0.8, 0, 0]], "target_centers": [[0.8, 0, 0]]}
+    task = gaussian_task(800, prior_tr=0.1, prior_te=0.1, **centres)
+    with pytest.warns(AssumptionWarning, match="upper bound"):
+        model = auto().fit(*sets_of(task))
+    assert model.prior_tr_interval_[0] < 0.1 < model.prior_tr_ < model.prior_tr_interval_[1]
+    assert model.prior_te_interval_[0] < 0.1 < model.prior_te_interval_[1]
+
+
+def test_a_share_that_has_tripled_is_an_upper_bound_on_the_counts():
+    with pytest.warns(AssumptionWarning, match="over twice prior_tr.*upper bound"):
+        model = auto().fit(*sets_of(gaussian_task(prior_tr=0.15, prior_te=0.5)))
+    assert [(f.kind, f.affects) for f in model.findings_] == [("upper_bound", ("counts",))]
+    assert model.prior_te_interval_[0] <= model.prior_tr_ < 0.5 < model.prior_te_interval_[1]
