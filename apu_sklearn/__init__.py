@@ -17,7 +17,7 @@ from ._auto import AutoAPUClassifier
 from ._plug_in import PlugInClassifier
 from ._pu import PUClassifier, PUSBClassifier
 from ._puc import PUcClassifier
-from ._review.classifier import ReviewClassifier
+from ._review_classifier import ReviewClassifier
 from ._sets import stack
 from ._weighter import SurrogateNegativeWeighter
 

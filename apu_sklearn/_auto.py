@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._base.classifier import SetsClassifier
+from ._base.explaining import ExplainingMixin
 from ._base.settling import Settled
 from ._checks.ladder import check_survey
 from ._checks.sizes import check_sizes
@@ -19,6 +20,7 @@ from ._ensemble.novelty import fit_novelty
 from ._ensemble.recipe import HANDLING, choose_recipe
 from ._ensemble.weights import weigh
 from ._estimates.calibration import calibrate
+from ._explain.usual import find_usual
 from ._sets.arguments import FitInput
 from ._sets.numeric import check_matrix
 from ._sets.sets import Sets
@@ -47,7 +49,7 @@ def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
 
 
 @document
-class AutoAPUClassifier(SetsClassifier):
+class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
     """Blend PURR, wUU, aPNU and tree models by their held-out risk. Start with this one.
 
     ``fit(P, U_tr, U_te)`` takes tables as they come, through a
@@ -151,10 +153,10 @@ class AutoAPUClassifier(SetsClassifier):
         linked = link(mixture, known, recipe, judged)
         self._note(linked.findings)
         # Keep
-        self._keep(survey, linked)
+        self._keep(survey, linked, sets)
         self._check_fit(inputs, sets, linked.members.held_out)
 
-    def _keep(self, survey: Survey, linked: Linked) -> None:
+    def _keep(self, survey: Survey, linked: Linked, sets: Sets) -> None:
         """Store plain functions and arrays, and nothing that holds the sets."""
         assert survey.groundwork is not None
         self.negative_shift_ = survey.shift
@@ -162,6 +164,8 @@ class AutoAPUClassifier(SetsClassifier):
         self._novelty_ = fit_novelty(survey.groundwork, survey.priors.b)
         # The held-out log-odds of U_te's rows of non-zero weight.
         self._scores_te_ = linked.scores.astype(np.float32)
+        outputs = self.encoder_._outputs()
+        self._usual_ = find_usual(sets.U_te.X, linked.scores, survey.priors.b, outputs)
         self.cv_results_ = _table(linked.members, survey.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):

@@ -15,9 +15,9 @@ LAYERS = [
     "_estimates",
     "_learning",
     "_survey",
-    "_checks _ensemble",
-    "_base",
-    "_apu _auto _review _plug_in _pu _puc _weighter priors metrics _rates _scorer",
+    "_checks _ensemble _explain _report",
+    "_base _review",
+    "_apu _auto _review_classifier _plug_in _pu _puc _weighter priors metrics _rates _scorer",
     "pipeline model_selection diagnostics plotting",
     "__init__",
 ]

@@ -28,13 +28,16 @@ class RowsEstimator(BaseEstimator):
         """Return new rows in the form that the fitted model takes."""
         raise NotImplementedError
 
-    def _new_rows(self, X: Table) -> Table:
-        """Check new rows against the fitted columns, and prepare them."""
+    def _checked(self, X: Table) -> Table:
+        """Check new rows against the fitted columns."""
         check_is_fitted(self)
         table = check_rows(X)
         if len(table.shape) == 2:
             check_columns(self, table)
-        return self._prepare_new(table)
+        return table
+
+    def _new_rows(self, X: Table) -> Table:
+        return self._prepare_new(self._checked(X))
 
     def _reporter(self) -> Callable[[str], None] | None:
         """Return a function that prints progress, if the user wants that."""

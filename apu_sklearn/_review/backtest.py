@@ -1,13 +1,15 @@
 """Scoring each recent span by models that have not seen it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit
 
+from .._explain.conditions import list_conditions
+from .._explain.kinds import Group, find_groups
 from .._learning.known import N_KNOWN, Known, fit_known
 from .._learning.step_one import surrogate_negatives
 from .._learning.trees import tree_embedding
@@ -18,8 +20,8 @@ from .._sets.named import Named
 from .._sets.sets import Pair, Samples
 from .._sets.tables import take
 from .._utils.findings import Finding
-from .._utils.typing import Array, Table
-from ..preprocessing._columns import columns_of
+from .._utils.typing import Array, Matrix, Table
+from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
 from .growth import Growth, dating_columns, fit_growth
 from .likelihood import Evidence
@@ -179,12 +181,22 @@ class Backtest:
         return Evidence(*(values[spans.span >= first] for values in fields)), scored
 
 
-def prepare(
-    table: Table, spans: Spans, seed: int, n_jobs: int | None
-) -> tuple[TableEncoder, FeatureMap, Backtest, list[Finding]]:
-    """Encode the spans' rows of X. Return the two steps to the trees' columns, and those."""
+class Prepared(NamedTuple):
+    """The spans' rows of X at each step: as cells, as numbers and as the trees' columns."""
+
+    encoder: TableEncoder
+    #: None for a sparse table.
+    columns: list[Column] | None
+    X: Matrix
+    features: FeatureMap
+    backtest: Backtest
+    findings: list[Finding]
+
+
+def prepare(table: Table, spans: Spans, seed: int, n_jobs: int | None) -> Prepared:
+    """Encode the spans' rows of X."""
     encoder, table = TableEncoder(), take(table, spans.rows)
-    columns = None if sparse.issparse(table) else columns_of(table, "X")
+    columns = encoder._read(table, "X")
     is_target = (spans.span == spans.last) & (spans.last > 0)
     findings = encoder._fit(
         table, columns, np.where(is_target, "U_te", np.where(spans.labels == 1, "P", "U_tr"))
@@ -205,12 +217,24 @@ def prepare(
     Z = features.transform_all(X, np.float32)
     origins, is_one_hot, names = np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool), None
     if embedding.components is None:
-        names = encoder._columns_ or list(range(len(encoder.kinds_)))
-        origins = np.array([j for j, _ in encoder._outputs(list(map(str, names)))])[
-            embedding.columns
-        ]
+        names, origins = encoder._input_names(), encoder._origins()[embedding.columns]
         is_one_hot = np.array(encoder.kinds_)[origins] == "category"
-    return encoder, features, Backtest(spans, Z, origins, is_one_hot, names, seed, n_jobs), findings
+    backtest = Backtest(spans, Z, origins, is_one_hot, names, seed, n_jobs)
+    return Prepared(encoder, columns, X, features, backtest, findings)
+
+
+def new_groups(prepared: Prepared, dating: Collection[Any], seed: int) -> list[Group]:
+    """Describe what has grown in the last period, by all columns but those that only date it."""
+    spans, encoder = prepared.backtest.spans, prepared.encoder
+    is_before = (spans.last - _REFERENCE <= spans.span) & (spans.span < spans.last)
+    left_out = [j for j, name in enumerate(encoder._input_names()) if name in dating]
+    return find_groups(
+        partial(list_conditions, encoder, prepared.X, prepared.columns, left_out=left_out),
+        spans.span == spans.last,
+        spans.counts * is_before,
+        np.arange(len(spans.span)) if spans.groups is None else spans.groups,
+        seed,
+    )
 
 
 def metrics_of(scored: Scored, Z: Array) -> Array:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._sets.groups import group_codes
 from .._sets.labels import UNKNOWN, check_labels
-from .._sets.tables import column_names, is_frame, is_gap, n_rows, tidy
+from .._sets.tables import column_names, index_of, is_frame, is_gap, n_rows, tidy
 from .._utils.typing import Array, Table
 from ..preprocessing._columns import Column, filled_table_rows
 from .periods import read_periods
@@ -72,11 +72,6 @@ class Ledger:
         return replace(self, verdicts=known, draw_chances=chances)
 
 
-def _index_of(values: Any) -> Any:
-    frame = nw.from_native(values, allow_series=True, pass_through=True)
-    return nw.maybe_get_index(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
-
-
 def _check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
     """Require a value for each row of X, in X's order."""
     if (shape := np.asarray(values).shape) not in ((n,), (n, 1)):
@@ -84,7 +79,7 @@ def _check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
             f"X and {name} have inconsistent numbers of samples: {name} has shape {shape}, but "
             f"must hold one value for each of the {n} rows of X, of all periods."
         )
-    own = _index_of(values)
+    own = index_of(values)
     if index is not None and own is not None and not np.array_equal(own.to_numpy(), index):
         raise ValueError(
             f"The index of {name} is not that of X. Align it with {name}.reindex(X.index), or "
@@ -151,7 +146,7 @@ def read_ledger(
         )
     if periods is None and period is not None:
         raise ValueError(f"period={period!r} needs the rows' dates. Pass them to fit as periods.")
-    n, index = n_rows(X), _index_of(X)
+    n, index = n_rows(X), index_of(X)
     labels = None if index is None else index.to_numpy().copy()
     for name, values in (("y", y), ("periods", periods), ("groups", groups)):
         if values is not None:

@@ -1,5 +1,7 @@
 """Which rows to review next: the likeliest, and those whose verdict would reveal others."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import stats
 from scipy.special import expit
@@ -16,6 +18,10 @@ _CANDIDATES = 4 * _HORIZON
 _CURIOSITY = 0.25
 # A verdict tells as much as a reading of the log-odds with this variance, 1 / (p·(1 − p)) at best.
 _NOISE = 4.0
+#: So many verdicts give a group a majority that one odd row cannot turn.
+SETTLING = 3
+# One review in so many may go to settling the groups.
+_PACE = 5
 
 
 def _gains(z: Array, covariance: Array) -> Array:
@@ -53,3 +59,20 @@ def pick(belief: Belief, rows: Rows, log_odds: Array, n: int) -> Array:
         left -= updates[-1] ** 2 / covariance.diagonal()
     rest = np.argsort(-log_odds, kind="stable")
     return np.r_[near[picked], rest[~np.isin(rest, near[picked])]][:n]
+
+
+def with_probes(order: Array, log_odds: Array, groups: Sequence[tuple[Array, int]]) -> Array:
+    """Bring forward the rows that would settle each group, given as its rows and its verdicts."""
+    wanted = []
+    for rows, n_verdicts in groups:
+        ranked = np.r_[
+            order[np.isin(order, rows)], rows[np.argsort(-log_odds[rows], kind="stable")]
+        ]
+        wanted.append(list(dict.fromkeys(ranked))[: max(SETTLING - n_verdicts, 0)])
+    probes = dict.fromkeys(row for rows in wanted for row in rows)
+    queue = order.tolist()
+    for count, row in enumerate(probes, 1):
+        if row not in queue[: count * _PACE]:
+            queue = [other for other in queue if other != row]
+            queue.insert(count * _PACE - 1, row)
+    return np.array(queue[: len(order)], np.intp)

@@ -25,6 +25,12 @@ def backend_of(table: Table) -> str | None:
     return str(nw.from_native(table, eager_only=True).implementation) if is_frame(table) else None
 
 
+def index_of(values: Any) -> Any:
+    """Return the index of a pandas frame or series, or None for anything else."""
+    frame = nw.from_native(values, allow_series=True, pass_through=True)
+    return nw.maybe_get_index(frame) if isinstance(frame, nw.DataFrame | nw.Series) else None
+
+
 def as_frame(
     columns: dict[str, Array], backend: Any, index: tuple[Array, tuple[Any, ...]] | None = None
 ) -> Table:

@@ -56,7 +56,7 @@ def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
     if any(map(sparse.issparse, matrices)):
         matrices = matrices.map(as_csr)
     own = inputs.column_names or range(len(encoder.kinds_))
-    origins = [own[j] for j, _ in encoder._outputs(list(map(str, own)))]
+    origins = [own[j] for j in encoder._origins()]
     weights = inputs.weights.map(np.multiply, filled)
     inputs = inputs._replace(matrices=matrices, weights=weights, origins=origins)
     return Encoded(encoder, inputs, inputs.sets(seed, n_sets), findings)

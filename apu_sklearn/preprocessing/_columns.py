@@ -14,7 +14,7 @@ from scipy import sparse
 from .._sets.groups import codes_of
 from .._sets.joining import mixed_types
 from .._sets.numeric import check_matrix, series_as_floats
-from .._sets.tables import is_frame
+from .._sets.tables import is_frame, is_gap
 from .._utils.typing import Array, Table
 from ._cells import as_date, as_number, clean
 
@@ -33,13 +33,18 @@ _WORD = re.compile(r"\b[^\W\d_]{2,}\b|[\u3040-\u9fff]")
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One column: a number for each row, or else each row's index into the distinct `cells`."""
+    """One column: a number for each row, or else each row's index into the distinct `cells`.
+
+    Saved models name its fields.
+    """
 
     name: Any
     values: Array
     cells: list[Any] | None = None
     #: The kind that the column's type declares, if any.
     declared: str | None = None
+    #: Each of the cells as the user first spelt it.
+    spellings: list[Any] | None = None
 
     @classmethod
     def from_objects(
@@ -47,8 +52,11 @@ class Column:
     ) -> "Column":
         """Read cells of any type."""
         codes = codes_of(value if isinstance(value, Hashable) else str(value) for value in values)
-        cells = [clean(values[i]) for i in np.unique(codes, return_index=True)[1]]
-        return cls(name, codes_of(cells)[codes], list(dict.fromkeys(cells)), declared)
+        typed = [values[i] for i in np.unique(codes, return_index=True)[1]]
+        cells = list(map(clean, typed))
+        first = np.unique(same := codes_of(cells), return_index=True)[1]
+        spellings = ["" if is_gap(typed[i]) else str(typed[i]) for i in first]
+        return cls(name, same[codes], [cells[i] for i in first], declared, spellings)
 
     @classmethod
     def from_array(cls, name: Any, values: Array) -> "Column":
@@ -98,7 +106,11 @@ class Column:
 
     def take(self, rows: Array) -> "Column":
         """Return the given rows."""
-        return replace(self, values=self.values[rows])
+        if self.cells is None or self.spellings is None:
+            return replace(self, values=self.values[rows])
+        kept, values = np.unique(self.values[rows], return_inverse=True)
+        cells, spellings = ([each[i] for i in kept] for each in (self.cells, self.spellings))
+        return Column(self.name, values, cells, self.declared, spellings)
 
     def read(self, kind: str, style: str) -> Array:
         """Return numbers or dates, with NaN for a gap or a misfit."""

@@ -36,6 +36,7 @@ from ._columns import (
     read_strictly,
     reading_of,
 )
+from ._outputs import Output
 
 # A category in fewer rows than this cannot be told from chance, and shares a column with the rest.
 _MIN_FREQUENCY = 5
@@ -103,6 +104,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     kinds_ : list of str
         How each column is read: ``"number"``, ``"date"``, ``"category"``, ``"text"``,
         ``"calendar"`` for a date of which only the weekday and hour are kept, or ``"dropped"``.
+    output_to_input_ : dict of str
+        For each output column's name, that of the input column which it comes from.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of str
@@ -170,6 +173,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         record_columns(self, table)
         self._imputer_: Any = None
         self._steps_: dict[int, Any] = {}
+        self._spellings_: dict[int, dict[str, str]] = {}
         self._styles_: dict[int, tuple[str, tuple[Any, ...]]] = {}
         if columns is None:
             self.kinds_ = ["number"] * as_matrix(table, "X").shape[1]
@@ -242,6 +246,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             )
             return "calendar"
         if kind == "category":
+            spelt = zip(column.cells or (), column.spellings or (), strict=True)
+            self._spellings_[j] = {as_word(cell): text for cell, text in spelt}
             self._steps_[j] = OneHotEncoder(
                 min_frequency=_MIN_FREQUENCY,
                 max_categories=_MAX_CATEGORIES,
@@ -298,6 +304,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"{name} has {len(columns)} columns, but fit saw {len(self.kinds_)}. Pass the same."
             )
+        is_single = not is_frame(table) and table.dtype == np.float32
+        return self._encode_columns(columns, name, np.float32 if is_single else np.float64)
+
+    def _encode_columns(self, columns: list[Column], name: str, dtype: Any = np.float64) -> Array:
         numbers = self._numbers(columns, name)
         # The steps' own output must stay an array, whatever the user has configured.
         with config_context(transform_output="default"):
@@ -310,28 +320,66 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 dense(step.transform(_strings(columns[j], self.kinds_[j])))
                 for j, step in self._steps_.items()
             ]
-        is_single = not is_frame(table) and table.dtype == np.float32
-        return np.hstack(parts, dtype=np.float32 if is_single else np.float64)
+        return np.hstack(parts, dtype=dtype)
 
-    def _outputs(self, names: list[str]) -> list[tuple[int, str]]:
-        """Return for each output column the input column that it comes from, and its name."""
-        suffixes = {"number": [""], "date": [f"_{part}" for part in _DATE_PARTS]}
-        suffixes["calendar"] = suffixes["date"][1:]
-        found = [
-            (j, names[j] + s) for j, kind in enumerate(self.kinds_) for s in suffixes.get(kind, ())
-        ]
+    def _read(self, table: Table, name: str) -> list[Column] | None:
+        """Split a dense table into columns."""
+        return None if sparse.issparse(table) else columns_of(table, name)
+
+    def _topics(self, j: int, documents: Any) -> Array:
+        with config_context(transform_output="default"):
+            return dense(self._steps_[j].transform(documents))
+
+    def _word_counts(self, j: int, column: Column) -> tuple[Matrix, Array]:
+        """Return the weights (n_rows, n_words) of a text column's words, and the words."""
+        words = self._steps_[j][0]
+        return words.transform(_strings(column, "text")).tocsc(), words.get_feature_names_out()
+
+    def _known_words(self, j: int, column: Column) -> list[list[str]]:
+        """Return those words of each row's text that have a part in the topics."""
+        words = self._steps_[j][0]
+        documents = map(words.build_analyzer(), _strings(column, "text"))
+        return [[word for word in document if word in words.vocabulary_] for document in documents]
+
+    def _input_names(self) -> list[Any]:
+        return self._columns_ or list(range(len(self.kinds_)))
+
+    def _outputs(self) -> list[Output]:
+        """Describe each output column."""
+        found = []
+        for j, kind in enumerate(self.kinds_):
+            if kind == "number":
+                found.append(Output(j, kind))
+            elif kind in ("date", "calendar"):
+                found += [Output(j, part, f"_{part}") for part in _DATE_PARTS[kind == "calendar" :]]
         flagged = () if self._imputer_ is None else self._imputer_.indicator_.features_
-        found += [(found[i][0], f"{found[i][1]}_missing") for i in flagged]
+        found += [Output(found[i].column, "gap", f"{found[i].suffix}_missing") for i in flagged]
         for j, step in self._steps_.items():
-            if self.kinds_[j] == "category":
-                own = [
-                    n.removeprefix("x0_").removesuffix("_sklearn") or "missing"
-                    for n in step.get_feature_names_out()
+            if self.kinds_[j] == "text":
+                found += [
+                    Output(j, "topic", f"_topic{i}") for i in range(self._topics(j, [""]).size)
                 ]
-            else:
-                own = [f"topic{i}" for i in range(step.transform([""]).shape[1])]
-            found += [(j, f"{names[j]}_{name}") for name in own]
+                continue
+            spellings = getattr(self, "_spellings_", {}).get(j, {})
+            for word in (name.removeprefix("x0_") for name in step.get_feature_names_out()):
+                found.append(
+                    Output(j, "rare", "_infrequent")
+                    if word == "infrequent_sklearn"
+                    else Output(j, "level", f"_{word or 'missing'}", spellings.get(word, word))
+                )
         return found
+
+    def _origins(self) -> Array:
+        """Return for each output column the position of the input that it comes from."""
+        return np.array([output.column for output in self._outputs()])
+
+    @property
+    def output_to_input_(self) -> dict[str, str]:
+        """For each output column's name, that of the input column which it comes from."""
+        names = input_names(self, None)
+        return dict(
+            zip(self.get_feature_names_out(), (names[j] for j in self._origins()), strict=True)
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the names of the output columns, each of which starts with its input's.
@@ -346,9 +394,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names : ndarray of str
             In the order of the output.
         """
-        return np.array(
-            [name for _, name in self._outputs(input_names(self, input_features))], dtype=object
-        )
+        names = input_names(self, input_features)
+        return np.array([names[o.column] + o.suffix for o in self._outputs()], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,30 +10,35 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.constraints import check_params
-from .._base.rows import LogOddsMixin, RowsEstimator
-from .._checks.review import check_backtest, check_cases, check_counts, check_dating, check_rate
-from .._estimates.rates import Estimate
-from .._sets.columns import record_columns
-from .._sets.labels import UNKNOWN
-from .._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, tidy
-from .._utils.checks import check_count, draw_seed, is_auto
-from .._utils.docstrings import document
-from .._utils.drafts import unfitted_copy
-from .._utils.findings import EVIDENCE, Finding, warn_of
-from .._utils.typing import Array, Table
-from .audit import audited_count, draw_audit
-from .backtest import metrics_of, prepare
-from .belief import Belief, Rows
-from .counts import confirmation_rate, count_cases
-from .ledger import Ledger, read_ledger, split_periods
-from .likelihood import fit_history, log_odds
-from .queue import pick
-from .spans import choose_rows
+from ._base.constraints import check_params
+from ._base.explaining import ExplainingMixin
+from ._base.rows import LogOddsMixin
+from ._checks.review import check_backtest, check_cases, check_counts, check_dating, check_rate
+from ._estimates.rates import Estimate
+from ._explain.reasons import as_reasons
+from ._explain.usual import find_usual
+from ._report.summary import Report
+from ._review.audit import audited_count, draw_audit
+from ._review.backtest import metrics_of, new_groups, prepare
+from ._review.belief import Belief, Rows
+from ._review.counts import confirmation_rate, count_cases
+from ._review.digest import kinds_of, outlook_of, periods_of, trials_of
+from ._review.ledger import Ledger, read_ledger, split_periods
+from ._review.likelihood import fit_history, log_odds
+from ._review.queue import SETTLING, pick, with_probes
+from ._review.spans import choose_rows
+from ._sets.columns import record_columns
+from ._sets.labels import UNKNOWN
+from ._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, take, tidy
+from ._utils.checks import check_count, draw_seed, is_auto
+from ._utils.docstrings import document
+from ._utils.drafts import unfitted_copy
+from ._utils.findings import EVIDENCE, Finding, warn_of
+from ._utils.typing import Array, Table
 
 
 @document
-class ReviewClassifier(LogOddsMixin, RowsEstimator):
+class ReviewClassifier(LogOddsMixin, ExplainingMixin):
     """Pick the rows to review each period, learn from the verdicts, and count the cases.
 
     It learns the known kinds of case from earlier periods, and finds new kinds where the last
@@ -153,13 +158,13 @@ class ReviewClassifier(LogOddsMixin, RowsEstimator):
         report = self._reporter() or (lambda _: None)
         report(f"reading {len(ledger.period):,} rows in {len(ledger.names)} period(s)")
         spans = choose_rows(ledger, groups, seed)
-        self.encoder_, self._features_, backtest, findings = prepare(
-            table, spans, seed, self.n_jobs
-        )
+        prepared = prepare(table, spans, seed, self.n_jobs)
+        self.encoder_, columns, X, self._features_, backtest, findings = prepared
         evidence, scored = backtest.run(report)
 
         report("weighing the confirmations and the verdicts")
-        Z = backtest.Z[spans.span == spans.last]
+        now = np.flatnonzero(spans.span == spans.last)
+        Z = backtest.Z[now]
         self._rows_, self._detectors_ = Rows(Z, scored.signals), scored.detectors
         self._stated_ = None if is_auto(self.confirmation_rate) else float(self.confirmation_rate)
         # A stated rate is checked against the belief that does without it.
@@ -174,15 +179,24 @@ class ReviewClassifier(LogOddsMixin, RowsEstimator):
         self._belief_, self._open_belief_ = beliefs[0], beliefs[-1]
         self._backend_ = backend_of(table)
 
-        is_found = evidence.confirmed | (evidence.verdicts == 1)
+        report("looking for new groups of rows")
         dated = [name for finding in findings if finding.kind == "date" for name in finding.columns]
+        dated = list(dict.fromkeys([*dated, *backtest.names_of(scored.dating)]))
+        self._groups_ = new_groups(prepared, dated, seed)
+        self._trials_ = trials_of(evidence, self._belief_.prior.mean, ledger.names)
+        # The queue's reasons need the last period's cells.
+        self._cells_ = X[now] if columns is None else [column.take(now) for column in columns]
+        z = self._belief_.log_odds(self._rows_)
+        self._usual_ = find_usual(take(X, now), z, expit(z).mean(), self.encoder_._outputs())
+
+        is_found = evidence.confirmed | (evidence.verdicts == 1)
         self._fit_findings_ = [
             *(finding for finding in findings if finding.kind != "date"),
             *check_cases(ledger.confirmed, ledger.found, self.classes_),
             *check_backtest(
                 log_odds(self._belief_.prior.mean, evidence.signals)[0], is_found, evidence.counts
             ),
-            *check_dating(list(dict.fromkeys([*dated, *backtest.names_of(scored.dating)]))),
+            *check_dating(dated),
         ]
 
     def _learnt(self, belief: Belief, ledger: Ledger, used: Array) -> Belief:
@@ -293,16 +307,76 @@ class ReviewClassifier(LogOddsMixin, RowsEstimator):
         queue : DataFrame or dict of ndarray
             In X's library and under its index, if X was a frame. `row` is the position in X.
             `chance` is that of being a case. `picked_for` is ``"likely"``, or ``"new"`` for a row
-            whose verdict helps to settle a new kind.
+            whose verdict helps to settle one of the report's kinds. `reason` is `explain` in words.
         """
         check_is_fitted(self)
         check_count("n", n, 0)
+        places, columns = self._next(n, reasons)
+        return self._table(places, **columns)
+
+    def _next(self, n: int, reasons: bool) -> tuple[Array, dict[str, Array]]:
+        """Return the queue's places in the last period, and its other columns."""
         places, z = self._open_rows()
-        rows = self._rows_.take(places)
-        order = pick(self._belief_, rows, z, n)
-        is_new = self._belief_.new_share(rows.take(order)) > 0.5
-        return self._table(
-            places[order], chance=expit(z[order]), picked_for=np.where(is_new, "new", "likely")
+        rows, is_grouped = self._rows_.take(places), np.zeros(len(places), bool)
+        is_new, groups = self._belief_.new_share(rows) > 0.5, []
+        for group in self._groups_:
+            own = np.flatnonzero(np.isin(places, group.places))
+            groups.append((own, len(group.places) - len(own)))
+            is_grouped[own] = True
+            is_new[own] |= groups[-1][1] < SETTLING
+        order = with_probes(pick(self._belief_, rows, z, n), z, groups)
+        columns = {
+            "chance": expit(z[order]),
+            "picked_for": np.where((is_grouped & is_new)[order], "new", "likely"),
+        }
+        if reasons:
+            columns["reason"] = self._reasons(places[order])
+        return places[order], columns
+
+    def _reasons(self, places: Array) -> Array:
+        if not len(places):
+            return np.array([], str)
+        if isinstance(self._cells_, list):
+            columns = [column.take(places) for column in self._cells_]
+            X = self.encoder_._encode_columns(columns, "X")
+        else:
+            X, columns = self._cells_[places], None
+        return as_reasons(self._explainer().explain(X, columns, 3), len(places))
+
+    def report(self) -> Report:
+        """Sum up the last period for a reader who is no data scientist.
+
+        Returns
+        -------
+        report : object
+            Plain data. ``str(report)`` gives it in words, and ``report.to_html(path)`` writes it as
+            one page, which a notebook shows too.
+
+            `periods`
+                For each period its `name`, `rows`, `confirmed`, `reviewed`, the cases that only a
+                review has `found`, and an estimate of all its `cases`.
+            `kinds`
+                The groups of rows that are new or much grown: each one's `rule` in words, its
+                `rows` in X, the number `expected`, the numbers `reviewed` and of `positives`, and
+                its `status`. That is ``"unreviewed"`` below three verdicts, and then ``"cases"`` if
+                at least half are, or else ``"harmless"``.
+            `backtest`
+                For recent periods, from `first` to `last`: the number of cases `confirmed` since,
+                and their share in the top tenth by the `model`, its `known_kinds` and `chance`.
+            `findings`
+                As `findings_`.
+        """
+        check_is_fitted(self)
+        ledger, (places, top) = self._ledger_, self._next(10, reasons=True)
+        rows = ledger.now[places]
+        return Report(
+            periods_of(ledger, self._belief_.parameters, self.cases_),
+            kinds_of(ledger, self._groups_),
+            list(self._trials_),
+            list(self._findings_),
+            self.audited_cases_,
+            outlook_of(expit(self._open_rows()[1])),
+            {"label": rows if ledger.index is None else ledger.index[rows], **top},
         )
 
     @document
@@ -329,12 +403,12 @@ class ReviewClassifier(LogOddsMixin, RowsEstimator):
         drawn, chances = draw_audit(expit(z), n, draw_seed(random_state))
         return self._table(places[drawn], draw_chance=chances)
 
-    def _new_rows(self, X: Table) -> Table:
+    def _checked(self, X: Table) -> Table:
         check_is_fitted(self)
         if is_frame(X) and self._period_column_ is not None:
             dropped = [name for name in column_names(X) if tidy(name) == tidy(self._period_column_)]
             X = nw.from_native(X, eager_only=True).drop(dropped).to_native()
-        return super()._new_rows(X)
+        return super()._checked(X)
 
     def _prepare_new(self, table: Table) -> Table:
         return self.encoder_._encode(table, "X")

@@ -1,0 +1,52 @@
+"""Reasons for the classifiers that take raw tables."""
+
+from sklearn.utils.validation import check_is_fitted
+
+from .._explain.reasons import Explainer
+from .._explain.usual import Usual
+from .._models.fitted import DecisionFunction
+from .._sets.tables import as_frame, backend_of, index_of
+from .._utils.checks import check_count
+from .._utils.typing import Table
+from ..preprocessing._encoder import TableEncoder
+from .rows import RowsEstimator
+
+
+class ExplainingMixin(RowsEstimator):
+    """Adds `explain` to a classifier whose `_score_` gives the log-odds of encoded rows."""
+
+    encoder_: TableEncoder
+    _score_: DecisionFunction
+    _usual_: Usual
+
+    def _explainer(self) -> Explainer:
+        check_is_fitted(self)
+        if not hasattr(self, "_usual_"):
+            raise ValueError("This model was saved before release 0.3.0. Fit it again to explain.")
+        return Explainer(self.encoder_, self._score_, self._usual_)
+
+    def explain(self, X: Table, n: int = 3) -> Table:
+        """Return for each row the columns that most raise its chance, the strongest first.
+
+        Parameters
+        ----------
+        X : DataFrame, array, sparse matrix or list of str
+            Rows with the columns that `fit` saw.
+        n : int, default=3
+            How many columns for each row.
+
+        Returns
+        -------
+        reasons : DataFrame or dict of ndarray
+            In X's library and under its index, if X is a frame, with n lines for each `row`, its
+            position in X. A line has the `column`, its `value` and the `usual` one in words, and
+            the `effect`: what the value adds to the log-odds, against the usual one. For text, the
+            value is the words that count most. An effect describes the model, and is no cause.
+        """
+        check_count("n", n, 1)
+        explainer, table = self._explainer(), self._checked(X)
+        columns = self.encoder_._read(table, "X")
+        lines = explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)
+        index = index_of(table)
+        labels = None if index is None else (index.to_numpy()[lines["row"]], index.names)
+        return as_frame(lines, backend_of(table), labels)
