@@ -24,7 +24,7 @@ class Lesson:
 
     folds: Folds
     priors: Priors
-    #: Makes U_tr stand for the negatives, (n_tr,).
+    #: Makes U_tr stand for the negatives, (n_folds or 1, n_tr).
     negative_weights: Array
     #: The rows and priors on which members are judged.
     unscored: HeldOut
@@ -51,13 +51,15 @@ def prepare_lesson(survey: Survey, recipe: Recipe, sets: Sets) -> Lesson:
         sets = as_single(sets, done.features)
         folds = Folds.split(sets, len(folds))
         source, target = (c.extended(survey.sets, sets) for c in (source, target))
+        # Among so many rows, a fold's left-out ones have next to no say in the scores.
+        kept = kept_weights(sets.U_tr, [source.scores.U_tr], done.removed, sets.seed)
     else:
-        sets = survey.sets
+        sets, kept = survey.sets, done.kept
     negatives = surrogate_negatives(sets.U_tr, source.scores.U_tr, done.removed, sets.seed)
     if recipe.has_drifted:
         moved, a = rebalanced(sets, target.scores, negatives, priors.a)
         priors, folds = Priors(a, priors.b), Folds(moved, folds.masks)
-    weights = kept_weights(negatives, folds.sets.U_tr)
+    weights = kept / (kept @ folds.sets.U_tr.weights)[:, None]
     unscored = HeldOut.unscored(folds.sets, priors)
     if priors.a:
         unscored = unscored.within(_doubtful_rows(source.scores, sets.source, survey.priors.a))

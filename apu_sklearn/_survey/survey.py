@@ -60,8 +60,9 @@ class Groundwork:
     #: P against U_tr, and the share of U_tr with the top scores that is taken to be positive.
     source: Contrast
     removed: float
-    #: U_te against the rest of U_tr.
+    #: U_te against the rest of U_tr, and the factors (n_folds, n_tr) that leave that rest.
     target: Contrast
+    kept: Array
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,14 @@ def is_large(sets: Samples) -> bool:
     return max(sets.sizes) > SURVEY_ROWS / 8
 
 
-def kept_weights(negatives: Sample, U_tr: Sample) -> Array:
-    """Return the factors (n_tr,) that make U_tr stand for the surrogate negatives."""
+def kept_weights(U_tr: Sample, scores: Sequence[Array], removed: float, seed: int) -> Array:
+    """Return factors (n_scores, n_tr) that make U_tr stand for the negatives under each score."""
+    kept = np.array(
+        [surrogate_negatives(U_tr, g, removed, seed).weights > 0 for g in scores], float
+    )
     # A few negatives may all fall into one fold, so the others keep a little of every row.
-    kept = np.maximum(negatives.weights > 0, 0.01 * (negatives.effective_size < FEW_ROWS))
-    return kept / U_tr.mean(kept)
+    kept = np.maximum(kept, 0.01 * (kept.sum(axis=1, keepdims=True) < FEW_ROWS))
+    return kept / (kept @ U_tr.weights)[:, None]
 
 
 def _source_side(sets: Sets, scores: Named[Array], stated: Estimate | None) -> tuple[Side, float]:
@@ -183,8 +187,12 @@ def take_survey(
         return Survey(sets, source, source)
 
     negatives = surrogate_negatives(sets.U_tr, known.scores.U_tr, removed, sets.seed)
-    weights = folds.weights(kept_weights(negatives, sets.U_tr))
-    grown = contraster.fit(folds, weights, ("U_te", "U_tr"))
+    # Each fold takes out rows by its own model. Held-out scores have seen that fold's left-out
+    # rows, which would then look far better told apart than they are.
+    kept = kept_weights(
+        sets.U_tr, [model(sets.U_tr.X) for model in known.models], removed, sets.seed
+    )
+    grown = contraster.fit(folds, folds.weights(kept), ("U_te", "U_tr"))
     scores, stated = grown.scores, _stated(prior_te)
     overlap, curve = source.overlap, Curve(scores.U_tr, negatives, scores.U_te, sets.U_te)
     shift = "none"
@@ -203,5 +211,5 @@ def take_survey(
         _is_labeled(sets.U_te, findings),
         findings,
     )
-    groundwork = Groundwork(features, folds, contraster, known, removed, grown)
+    groundwork = Groundwork(features, folds, contraster, known, removed, grown, kept)
     return Survey(sets, source, target, shift, curve, groundwork, is_one_table)
