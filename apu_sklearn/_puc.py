@@ -21,11 +21,11 @@ from ._models.fitted import LinearScore
 from ._models.landmarks import check_landmark_memory
 from ._sets.arguments import FitInput
 from ._sets.folds import TUNING_ROWS, Folds
-from ._sets.named import Named
 from ._sets.sets import Sets
 from ._sets.tables import take
 from ._utils.checks import is_auto
 from ._utils.docstrings import document
+from ._utils.named import Named
 from ._utils.typing import Array
 
 _ETAS = (0.1, 0.5, 0.9)

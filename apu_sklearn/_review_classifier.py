@@ -29,7 +29,7 @@ from ._review.queue import SETTLING, pick, with_probes
 from ._review.spans import choose_rows
 from ._sets.columns import record_columns
 from ._sets.labels import UNKNOWN
-from ._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, take, tidy
+from ._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, tidy
 from ._utils.checks import check_count, draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.drafts import unfitted_copy
@@ -184,10 +184,11 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         dated = list(dict.fromkeys([*dated, *backtest.names_of(scored.dating)]))
         self._groups_ = new_groups(prepared, dated, seed)
         self._trials_ = trials_of(evidence, self._belief_.prior.mean, ledger.names)
-        # The queue's reasons need the last period's cells.
-        self._cells_ = X[now] if columns is None else [column.take(now) for column in columns]
+        # The queue's reasons need the last period's cells, and their cross-fitted encoding.
+        self._cells_ = None if columns is None else [column.take(now) for column in columns]
+        self._numbers_ = X[now]
         z = self._belief_.log_odds(self._rows_)
-        self._usual_ = find_usual(take(X, now), z, expit(z).mean(), self.encoder_._outputs())
+        self._usual_ = find_usual(self._numbers_, z, expit(z).mean(), self.encoder_._outputs())
 
         is_found = evidence.confirmed | (evidence.verdicts == 1)
         self._fit_findings_ = [
@@ -336,11 +337,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
     def _reasons(self, places: Array) -> Array:
         if not len(places):
             return np.array([], str)
-        if isinstance(self._cells_, list):
-            columns = [column.take(places) for column in self._cells_]
-            X = self.encoder_._encode_columns(columns, "X")
-        else:
-            X, columns = self._cells_[places], None
+        X, columns = self._numbers_[places], self._cells_ and [c.take(places) for c in self._cells_]
         return as_reasons(self._explainer().explain(X, columns, 3), len(places))
 
     def report(self) -> Report:

@@ -11,13 +11,13 @@ from scipy.special import expit
 from ._checks.examine import examine
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
-from ._sets.named import Named
 from ._sets.sets import Pair, Sample
 from ._survey.columns import moved_columns
 from ._survey.drift import TOP, Curve
 from ._survey.survey import Survey
 from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
+from ._utils.named import Named
 from ._utils.typing import Table
 
 __all__ = ["check_assumptions"]

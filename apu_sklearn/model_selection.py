@@ -27,7 +27,6 @@ from ._estimates.scorer import METRICS, Scorer
 from ._sets.arguments import read_fit_input
 from ._sets.folds import Folds
 from ._sets.groups import check_groups, find_groups
-from ._sets.named import Named
 from ._sets.numeric import is_plain
 from ._sets.sets import Sample, Sets
 from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
@@ -35,6 +34,7 @@ from ._survey.entry import encode
 from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
+from ._utils.named import Named
 from ._utils.typing import Array, Table
 from ._utils.warnings import once_each, warn
 from .exceptions import AssumptionWarning

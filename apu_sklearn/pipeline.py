@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn import pipeline
 from sklearn.utils.metaestimators import available_if
 
 from ._estimates.predictions import groups_to_last_step
-from ._sets.stacking import as_stacked, with_labels
+from ._sets.gaps import check_filled, filled_rows_of
+from ._sets.stacking import as_stacked
+from ._sets.tables import as_table, take
 from ._utils.typing import Table
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -16,9 +19,23 @@ def stacked_with_labels(
     X: Table, y: Any, rest: Any, params: dict[str, Any]
 ) -> tuple[Table, Any, dict[str, Any]]:
     """Stack the sets, and move `y_tr` and `y_te` from the parameters into the set names."""
-    X, y = as_stacked(X, y, rest)
+    X, y = as_stacked(X, y, rest, params.get("y_tr"), params.get("y_te"))
     others = {key: value for key, value in params.items() if key not in ("y_tr", "y_te")}
-    return X, with_labels(y, params.get("y_tr"), params.get("y_te")), others
+    return X, y, others
+
+
+def _without_empty_rows(
+    X: Table, y: Any, params: dict[str, Any]
+) -> tuple[Table, Any, dict[str, Any]]:
+    """Drop the rows that a step would fill with usual values, and their part of each vector."""
+    if not np.ndim(y) or (filled := filled_rows_of(X, len(y))).all():
+        return X, y, params
+    rows = np.flatnonzero(check_filled(filled, "X"))
+    kept = {
+        key: np.asarray(value)[rows] if np.shape(value) == filled.shape else value
+        for key, value in params.items()
+    }
+    return take(as_table(X, "X"), rows), np.asarray(y)[rows], kept
 
 
 class TakesSets:
@@ -28,6 +45,8 @@ class TakesSets:
         if isinstance(self, pipeline.Pipeline) and method != "score":
             params = groups_to_last_step(self, params)
         X, y, params = stacked_with_labels(X, y, rest, params)
+        if isinstance(self, pipeline.Pipeline) and method != "fit_transform":
+            X, y, params = _without_empty_rows(X, y, params)
         return getattr(super(), method)(X, y, **params)
 
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
@@ -78,7 +97,8 @@ def _ends_in_transformer(steps: pipeline.Pipeline) -> bool:
 class Pipeline(TakesSets, pipeline.Pipeline):
     """A :class:`sklearn.pipeline.Pipeline` whose `fit` and `score` take ``(P, U_tr, U_te)``.
 
-    Each step is fitted once, to the rows of all the sets, with the set names as `y`.
+    Each step is fitted once, to the rows of all the sets, with the set names as `y`. Wholly empty
+    rows are left out.
 
     Parameters
     ----------

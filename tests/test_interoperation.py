@@ -142,7 +142,7 @@ def test_a_sampler_in_the_base_model_leaves_the_posterior_right():
 
 def test_a_search_over_a_pipeline_with_a_sampler_estimates_its_priors():
     pipe = imbalanced.make_pipeline(
-        RandomUnderSampler(), StandardScaler(), quick_purr(prior_te="auto")
+        RandomUnderSampler(random_state=0), StandardScaler(), quick_purr(prior_te="auto")
     )
     assert GridSearchCV(pipe, {}, cv=2).fit(*SETS).scoring_priors_ == pytest.approx(
         (0.5, TASK.y_te.mean()), abs=0.1

@@ -10,13 +10,13 @@ from .._learning.wrapped import naming_bad_input
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import FitInput, read_fit_input
 from .._sets.columns import record_columns
-from .._sets.named import Named
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
 from .._utils.checks import draw_seed
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import warn_of
+from .._utils.named import Named
 from .._utils.typing import Array, Table
 from .constraints import check_effort, check_params
 from .rows import RowsEstimator

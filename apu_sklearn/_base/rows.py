@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._sets.columns import check_columns
-from .._sets.tables import check_rows
+from .._sets.columns import checked_rows
 from .._utils.findings import Finding
 from .._utils.typing import Array, Table
 
@@ -31,10 +30,7 @@ class RowsEstimator(BaseEstimator):
     def _checked(self, X: Table) -> Table:
         """Check new rows against the fitted columns."""
         check_is_fitted(self)
-        table = check_rows(X)
-        if len(table.shape) == 2:
-            check_columns(self, table)
-        return table
+        return checked_rows(self, X)
 
     def _new_rows(self, X: Table) -> Table:
         return self._prepare_new(self._checked(X))
@@ -60,8 +56,8 @@ class LogOddsMixin(ClassifierMixin):
 
         Parameters
         ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
+        X : array, sparse matrix, DataFrame or list of dict
+            Rows with the columns that `fit` saw. Dicts are read by name, and other keys ignored.
 
         Returns
         -------
@@ -75,8 +71,8 @@ class LogOddsMixin(ClassifierMixin):
 
         Parameters
         ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
+        X : array, sparse matrix, DataFrame or list of dict
+            Rows with the columns that `fit` saw. Dicts are read by name, and other keys ignored.
 
         Returns
         -------
@@ -91,8 +87,8 @@ class LogOddsMixin(ClassifierMixin):
 
         Parameters
         ----------
-        X : array, sparse matrix or DataFrame
-            Rows with the columns that `fit` saw.
+        X : array, sparse matrix, DataFrame or list of dict
+            Rows with the columns that `fit` saw. Dicts are read by name, and other keys ignored.
 
         Returns
         -------

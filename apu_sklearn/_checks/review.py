@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._estimates.rates import Estimate
-from .._sets.named import Named
 from .._sets.sets import FEW_ROWS, Sample
 from .._survey.shares import separation
 from .._utils.findings import COUNTS, EVIDENCE, RANKING, Finding
+from .._utils.named import Named
 from .._utils.typing import Array
 
 # An interval whose ends are further apart than this factor gives no order of magnitude.

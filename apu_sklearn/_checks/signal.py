@@ -6,11 +6,11 @@ import numpy as np
 
 from .._estimates.held_out import HeldOut
 from .._models.fitted import DecisionFunction
-from .._sets.named import Named
 from .._sets.sets import FEW_ROWS, Sets
 from .._survey.shares import separation
 from .._survey.tails import tail_mass
 from .._utils.findings import COUNTS, EVIDENCE, Finding
+from .._utils.named import Named
 from .._utils.typing import Array
 
 

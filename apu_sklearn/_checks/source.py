@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._estimates.rates import Estimate
-from .._sets.named import Named
 from .._sets.sets import Sample
 from .._sets.tables import tidy
 from .._survey.shares import narrow_share
 from .._survey.tails import SLACK, falls_below_zero
 from .._utils.findings import Finding
+from .._utils.named import Named
 from .._utils.typing import Array
 
 

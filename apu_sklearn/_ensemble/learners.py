@@ -16,10 +16,10 @@ from .._models.design import Design
 from .._models.fitted import Blend, TargetShare
 from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import FEW_ROWS, Pair, Sets
 from .._solver.solver import Solver
 from .._survey.survey import SURVEY_ROWS, is_large
+from .._utils.named import Named
 from .._utils.typing import Array
 from ..risks import _formulas
 from ..risks._formulas import Risk, Several

@@ -10,10 +10,10 @@ from .._learning.contrast import Contrast, Contraster
 from .._learning.step_one import surrogate_negatives
 from .._models.scaling import as_single
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import Sets
 from .._survey.drift import TOP, rebalanced
 from .._survey.survey import Survey, kept_weights
+from .._utils.named import Named
 from .._utils.typing import Array
 from .recipe import Recipe
 

@@ -5,8 +5,8 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from .._sets.named import Named
 from .._sets.sets import Sample
+from .._utils.named import Named
 from .._utils.typing import Array
 from .held_out import HeldOut, match_share
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from .._sets.named import Named
 from .._sets.sets import Sample, Samples
+from .._utils.named import Named
 from .._utils.typing import Array
 
 # Standardised scores of decent classifiers calibrate with slopes of about 1.5 to 6.

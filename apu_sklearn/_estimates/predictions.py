@@ -1,6 +1,7 @@
 """A fitted classifier's outputs on each of the sets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,9 @@ from sklearn.pipeline import Pipeline
 
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import check_weights
+from .._sets.gaps import filled_rows, filled_rows_of
 from .._sets.groups import check_groups, find_groups
-from .._sets.labels import merge_labels
+from .._sets.labels import check_indexes, merge_labels
 from .._sets.numeric import is_plain
 from .._sets.sets import Sample
 from .._sets.stacking import holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
@@ -99,14 +101,16 @@ def predict_on_sets(
     if given is None:
         stacked = score(X)
         rows, _, marked = read_labels(y, len(stacked))
-        values = rows.map(stacked.take)
+        values, filled = rows.map(stacked.take), rows.map(filled_rows_of(X, len(stacked)).take)
     else:
-        as_tables(given)
+        filled = as_tables(given).map(filled_rows)
+        check_indexes(given, y_tr, y_te)
         values = given.map_names(lambda name: _on_set(score, given[name], name))
         rows, marked = stacked_rows(values.map(len)), {}
     if need_target and not values.has_target:
         raise missing_set("U_te")
-    weights, labels = check_weights(sample_weight, rows), merge_labels(rows, marked, y_tr, y_te)
+    weights = check_weights(sample_weight, rows, filled)
+    labels = merge_labels(rows, marked, y_tr, y_te)
     together = check_groups(groups, rows)
     if given is not None and need_target:
         tables = as_tables(given)
@@ -116,6 +120,10 @@ def predict_on_sets(
             None, normalised(weights[name]), together[name] if together else None, labels.get(name)
         )
     )
+    if not all(map(np.all, filled)):
+        kept = filled.map(np.flatnonzero)
+        values = values.map(np.take, kept)
+        samples = samples.map(lambda sample, rows: replace(sample.take(rows), origin=None), kept)
     return HeldOut(values, samples, priors)
 
 

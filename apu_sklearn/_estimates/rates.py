@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._sets.named import Named
 from .._sets.sets import Sample
+from .._utils.named import Named
 from .._utils.typing import Array
 from .._utils.warnings import warn
 from .._utils.weighted import quantile, share_below

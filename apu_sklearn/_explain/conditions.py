@@ -80,11 +80,13 @@ def list_conditions(
             continue
         name, column = names[j], columns[j]
         if kind == "text":
-            counts, words = encoder._word_counts(j, column)
+            counts, words = encoder._by_column_[j].word_counts(column)
             for k in _most_moved(counts, signed):
                 has = dense(counts[:, [k]]).ravel()
                 yield Condition(f'{name} has the word "{short(words[k])}"', has, low=0)
-        elif kind == "category" and column.spellings is not None:
+        elif kind == "category" or encoder._by_column_[j].ratios:
+            column = column.as_cells()
+            assert column.spellings is not None
             # The cells themselves, since a value that is new may have no output of its own.
             shares = np.bincount(column.values, signed, len(column.spellings))
             for k in np.argsort(-np.abs(shares), kind="stable")[: _WIDTH // 4]:

@@ -14,6 +14,7 @@ from .._utils.blocks import dense, row_blocks
 from .._utils.typing import Array, Matrix
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
+from ..preprocessing._steps import Step
 from .usual import Usual
 from .words import cell_in_words, in_words, short
 
@@ -44,9 +45,9 @@ class Explainer:
             effects[rows[block], columns[block]] = (gaps[rows[block]] + alone - without) / 2
         return effects
 
-    def _words(self, X: Array, j: int, cells: Column, is_own: Array) -> list[str]:
-        """Name the words of the text column j that most raise each row's chance."""
-        documents = self.encoder._known_words(j, cells)
+    def _words(self, X: Array, step: Step, cells: Column, is_own: Array) -> list[str]:
+        """Name the words of a text column that most raise each row's chance."""
+        documents = step.known_words(cells)
         tried = [list(dict.fromkeys(words))[:_WORDS_TRIED] for words in documents]
         rows = np.repeat(range(len(X)), list(map(len, tried)))
         if not len(rows):
@@ -54,7 +55,7 @@ class Explainer:
 
         def scores(texts: list[str]) -> Array:
             changed = X[rows]
-            changed[:, is_own] = self.encoder._topics(j, texts)
+            changed[:, is_own] = step.topics_of(texts)
             return self.score(changed)
 
         pairs = [(word, documents[i]) for i, words in enumerate(tried) for word in words]
@@ -79,9 +80,9 @@ class Explainer:
             usual[named == j] = [self.usual.in_words(outputs, own, X[i]) for i in places]
             if columns is None:
                 values[named == j] = [in_words(X[i, own[0]]) for i in places]
-            elif self.encoder.kinds_[j] == "text":
+            elif (step := self.encoder._by_column_[j]).topics and not step.ratios:
                 values[named == j] = self._words(
-                    X[places], j, columns[j].take(places), origins == j
+                    X[places], step, columns[j].take(places), origins == j
                 )
             else:
                 values[named == j] = [cell_in_words(columns[j], i) for i in places]

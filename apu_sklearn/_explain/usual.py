@@ -31,8 +31,9 @@ class Usual:
             return EMPTY
         if "level" in roles:
             return short(outputs[roles["level"]].level) or EMPTY
-        if not (measures := [i for i in own if outputs[i].is_measure]):
-            return "other words" if outputs[own[0]].role == "topic" else "other values"
+        measures = [i for i in own if outputs[i].is_measure]
+        if not measures or outputs[own[-1]].role == "ratio":
+            return "other words" if outputs[own[-1]].role == "topic" else "other values"
         # Of a date's parts, the one that lies farthest out.
         beyond = np.maximum(self.low - values, values - self.high)[measures]
         i = measures[np.argmax(beyond / ((self.high - self.low)[measures] + 1e-9))]

@@ -10,10 +10,10 @@ from .._models.design import Design
 from .._models.feature_grid import Embeddings, FeatureCandidate, FeatureGrid
 from .._models.fitted import Blend, DecisionFunction, FeatureMap
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import Samples
 from .._solver.solver import Solver
 from .._utils.blocks import normalised
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from ..risks import _formulas
 from ..risks._formulas import Risk

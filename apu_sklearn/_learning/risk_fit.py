@@ -11,12 +11,12 @@ from .._models.design import Design
 from .._models.feature_grid import FeatureCandidate, FeatureGrid
 from .._models.fitted import LinearScore
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import Sets
 from .._solver.lbfgs import Solution
 from .._solver.solver import Solver
 from .._utils.blocks import normalised
 from .._utils.checks import is_auto
+from .._utils.named import Named
 from .._utils.typing import Array
 from .tuning import ALPHAS, Candidate, CrossValidation, best_of, near_best, scaled, search
 

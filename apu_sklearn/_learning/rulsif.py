@@ -10,8 +10,8 @@ from .._models.kernels import typical_scales
 from .._models.landmarks import draw_landmarks
 from .._models.scaling import fit_topics, fit_units
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import Pair, Samples, Sets
+from .._utils.named import Named
 from .._utils.typing import Array
 
 _CENTERS = 100

@@ -15,9 +15,9 @@ from .._estimates.held_out import HeldOut
 from .._models.design import Design
 from .._models.feature_grid import FeatureCandidate, FeatureGrid
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._solver.lbfgs import Solution
 from .._solver.solver import Solver
+from .._utils.named import Named
 from .._utils.typing import Array
 from ..risks._losses import LOSSES
 

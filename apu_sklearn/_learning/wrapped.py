@@ -18,11 +18,11 @@ from sklearn.utils.validation import has_fit_parameter
 from .._models.fitted import DecisionFunction, LogRatio, TargetShare
 from .._sets.folds import Folds
 from .._sets.joining import concatenate
-from .._sets.named import Named
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sample
 from .._sets.tables import take
 from .._utils.blocks import normalised
+from .._utils.named import Named
 from .._utils.typing import Array, Table
 
 # scikit-learn's words for bad input, and those of `check_matrix` for the same fault.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from .._sets.named import Named
 from .._sets.sets import Samples
 from .._utils.blocks import read, row_blocks, working_bytes
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .fitted import FeatureMap, LinearScore
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import normalize
 
 from .._utils.blocks import HUGE, dense, float_dtype, read, row_blocks
@@ -133,6 +134,11 @@ class LinearScore:
         return replace(self, coef=slope * self.coef, intercept=slope * self.intercept + offset)
 
 
+def _is_one_finite_row(X: Table) -> bool:
+    is_row = isinstance(X, np.ndarray) and len(X) == 1 and X.dtype.kind == "f"
+    return is_row and bool((np.abs(X) <= HUGE).all())
+
+
 @dataclass(frozen=True, eq=False)
 class LogRatio:
     """The log density ratio of two sets, from a classifier that was trained to tell them apart.
@@ -145,7 +151,15 @@ class LogRatio:
 
     def __call__(self, X: Table) -> Array:
         """Score rows of any kind that the classifier takes."""
-        p = np.asarray(self.estimator.predict_proba(X)[:, 1], dtype=float)
+        model = self.estimator
+        if type(model) is ExtraTreesClassifier and _is_one_finite_row(X):
+            # On one row, the forest spends most of its time on handing out the trees.
+            row = np.ascontiguousarray(X, np.float32)
+            p = np.mean(
+                [tree.predict_proba(row, False)[:, 1] for tree in model.estimators_], axis=0
+            )
+        else:
+            p = np.asarray(model.predict_proba(X)[:, 1], dtype=float)
         return logit(np.clip(p, 1e-12, 1 - 1e-12)) - self.log_balance
 
 

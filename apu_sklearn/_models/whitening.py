@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg, sparse
 
-from .._sets.named import Named
 from .._sets.sets import Samples
 from .._utils.blocks import HUGE, dense
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .design import Basis, Design, HeldDesign, SparseDesign
 from .fitted import Embedding, FeatureMap

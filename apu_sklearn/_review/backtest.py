@@ -16,10 +16,10 @@ from .._learning.trees import tree_embedding
 from .._models.feature_grid import Embeddings
 from .._models.fitted import Blend, Bounded, DecisionFunction, FeatureMap, TargetShare, Zero
 from .._sets.folds import TUNING_ROWS, Folds
-from .._sets.named import Named
 from .._sets.sets import Pair, Samples
 from .._sets.tables import take
 from .._utils.findings import Finding
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix, Table
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
@@ -196,12 +196,9 @@ class Prepared(NamedTuple):
 def prepare(table: Table, spans: Spans, seed: int, n_jobs: int | None) -> Prepared:
     """Encode the spans' rows of X."""
     encoder, table = TableEncoder(), take(table, spans.rows)
-    columns = encoder._read(table, "X")
     is_target = (spans.span == spans.last) & (spans.last > 0)
-    findings = encoder._fit(
-        table, columns, np.where(is_target, "U_te", np.where(spans.labels == 1, "P", "U_tr"))
-    )
-    X = encoder._encode(table, "X", columns)
+    sets = np.where(is_target, "U_te", np.where(spans.labels == 1, "P", "U_tr"))
+    columns, X, findings = encoder._fit(table, sets, spans.groups)
     # The known cases weigh as much as the rest, so that the ranks resolve their tail.
     sides = Named(
         P=(spans.labels == 1) & ~is_target, U_tr=(spans.labels != 1) & ~is_target, U_te=is_target
@@ -218,7 +215,9 @@ def prepare(table: Table, spans: Spans, seed: int, n_jobs: int | None) -> Prepar
     origins, is_one_hot, names = np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool), None
     if embedding.components is None:
         names, origins = encoder._input_names(), encoder._origins()[embedding.columns]
-        is_one_hot = np.array(encoder.kinds_)[origins] == "category"
+        is_one_hot = np.isin([o.role for o in encoder._outputs()], ("level", "rare"))[
+            embedding.columns
+        ]
     backtest = Backtest(spans, Z, origins, is_one_hot, names, seed, n_jobs)
     return Prepared(encoder, columns, X, features, backtest, findings)
 

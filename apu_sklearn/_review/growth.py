@@ -15,9 +15,9 @@ from .._learning.contrast import wrapped_contrast
 from .._learning.trees import default_forest
 from .._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import Pair
 from .._survey.columns import moved_columns
+from .._utils.named import Named
 from .._utils.typing import Array
 
 # A column whose values have moved in more than this share of the rows tells their date.
@@ -50,7 +50,7 @@ def dating_columns(pair: Pair, origins: Array, is_one_hot: Array) -> Array:
     moved = moved_columns(pair, None)
     gaps[list(moved)] = list(moved.values())
     # The rows that one category gains, the others lose.
-    gaps = np.where(is_one_hot, np.bincount(origins, gaps)[origins] / 2, gaps)
+    gaps = np.where(is_one_hot, np.bincount(origins, gaps * is_one_hot)[origins] / 2, gaps)
     return np.isin(origins, origins[gaps > _DATING])
 
 

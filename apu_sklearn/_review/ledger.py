@@ -8,11 +8,13 @@ import numpy as np
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
+from .._sets.gaps import check_filled, filled_rows
 from .._sets.groups import group_codes
 from .._sets.labels import UNKNOWN, check_labels
 from .._sets.tables import column_names, index_of, is_frame, is_gap, n_rows, tidy
 from .._utils.typing import Array, Table
-from ..preprocessing._columns import Column, filled_table_rows
+from ..preprocessing._columns import Column
+from ..preprocessing._styles import Style, read
 from .periods import read_periods
 
 
@@ -62,7 +64,7 @@ class Ledger:
         if draw_chances is not None:
             _check_vector(draw_chances, "draw_chances", n, self.index)
             column = Column.from_array("draw_chances", np.ravel(draw_chances))
-            chances = column.read("number", ".").astype(np.float32)
+            chances = read(column, Style("number", "."))[0].astype(np.float32)
             if (bad := ~column.gaps & ~((chances > 0) & (chances <= 1))).any():
                 raise ValueError(
                     f"draw_chances holds {np.ravel(draw_chances)[np.argmax(bad)]} at row "
@@ -151,7 +153,7 @@ def read_ledger(
     for name, values in (("y", y), ("periods", periods), ("groups", groups)):
         if values is not None:
             _check_vector(values, name, n, labels)
-    filled = filled_table_rows(X)
+    filled = check_filled(filled_rows(X), "X")
     numbers, names = read_periods(np.zeros(n) if periods is None else periods, period, filled)
     confirmed = np.zeros(n, bool)
     confirmed[filled], classes = _read_confirmed(np.asarray(y)[filled])

@@ -1,14 +1,16 @@
 """Putting the rows' periods in order of time."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._sets.tables import tidy
 from .._utils.typing import Array
-from ..preprocessing._columns import Column, reading_of
+from ..preprocessing._columns import Column
+from ..preprocessing._kinds import reading_of
+from ..preprocessing._styles import read
 
 PERIODS = ("day", "week", "month", "quarter")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -54,11 +56,7 @@ def _sortable(column: Column, period: str | None) -> Array:
             return _cut(keys.astype("M8[s]").astype(float), period)
         return keys
     kind, style, _ = reading_of(column)
-    values = (
-        column.read(kind, style)
-        if kind in ("number", "date")
-        else np.full(len(column.values), np.nan)
-    )
+    values = read(column, style)[0] if style else np.full(len(column.values), np.nan)
     if not np.isfinite(values).all():
         cell = column.each(lambda cell: cell)[np.argmin(np.isfinite(values))]
         raise ValueError(
@@ -87,9 +85,7 @@ def read_periods(periods: Any, period: str | None, filled: Array) -> tuple[Array
             order = series.cat.get_categories().to_list()
         # Categories of dates or numbers are read as those.
         column = Column.from_series(series)
-        column = Column(
-            column.name, column.values, column.cells, None if column.cells else column.declared
-        )
+        column = replace(column, declared=None) if column.cells else column
     else:
         column = Column.from_array("periods", np.asarray(periods))
     if (gaps := column.gaps & filled).any():
@@ -102,8 +98,6 @@ def read_periods(periods: Any, period: str | None, filled: Array) -> tuple[Array
         keys = np.array([places[level] for level in series.filter(filled.tolist()).to_list()])
     else:
         column = column.take(np.flatnonzero(filled))
-        if column.cells is not None:
-            column = Column.from_objects("periods", column.each(tidy).tolist())
         keys, order = _sortable(column, period), None
     distinct, codes = np.unique(keys, return_inverse=True)
     if len(distinct) > max(len(codes) / _LEAST_ROWS, 2):

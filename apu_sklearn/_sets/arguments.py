@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from .._utils.blocks import RowView, as_csr, normalised
+from .._utils.named import Named
 from .._utils.typing import Array, Table
+from .gaps import check_filled, filled_rows
 from .groups import check_groups, find_groups
-from .labels import merge_labels
-from .named import Named
+from .labels import check_indexes, merge_labels
 from .numeric import check_matrix
 from .sets import Sample, Sets
 from .stacking import missing_set, read_labels, separate_sets, stacked_rows
@@ -32,8 +33,13 @@ def _select(X: Table, rows: Array) -> Table:
     return take(X, rows)
 
 
-def check_weights(sample_weight: Any, rows: Named[Array]) -> Named[Array]:
-    """Return each set's part of `sample_weight`."""
+def check_weights(sample_weight: Any, rows: Named[Array], filled: Named[Array]) -> Named[Array]:
+    """Return each set's part of `sample_weight`, with 0 for the rows that are not `filled`."""
+    weights = _stated_weights(sample_weight, rows)
+    return weights.map_names(lambda name: weights[name] * check_filled(filled[name], name))
+
+
+def _stated_weights(sample_weight: Any, rows: Named[Array]) -> Named[Array]:
     if sample_weight is None:
         return rows.map(lambda r: np.ones(len(r)))
     n = sum(map(len, rows))
@@ -147,15 +153,16 @@ def read_fit_input(
         X = as_table(X, "X")
         rows, classes, marked = read_labels(y, n_rows(X))
         X = X.tocsr() if sparse.issparse(X) and X.ndim == 2 else X
-        tables = rows.map(partial(_select, X))
+        tables, filled = rows.map(partial(_select, X)), rows.map(filled_rows(X).take)
     else:
         tables = as_tables(given)
-        rows = stacked_rows(tables.map(n_rows))
+        rows, filled = stacked_rows(tables.map(n_rows)), tables.map(filled_rows)
+        check_indexes(given, y_tr, y_te)
     if need_target and classes is None and not tables.has_target:
         raise missing_set("U_te")
     return FitInput(
         tables,
-        check_weights(sample_weight, rows),
+        check_weights(sample_weight, rows, filled),
         classes,
         check_groups(groups, rows),
         merge_labels(rows, marked, y_tr, y_te),

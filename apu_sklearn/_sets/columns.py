@@ -1,11 +1,13 @@
 """Remembering a fit's columns, and holding new rows to them."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils.typing import Table
-from .tables import check_same_names, column_names, is_frame, with_spelling
+from .._utils.typing import Array, Table
+from .tables import check_rows, check_same_names, column_names, is_frame, tidy, with_spelling
 
 
 def record_columns(estimator: Any, table: Table) -> None:
@@ -27,6 +29,33 @@ def check_columns(estimator: Any, table: Table) -> None:
     if expected is not None:
         # scikit-learn reads only names that are strings, and not from every kind of frame.
         check_same_names("X", column_names(table), "the training sets", expected)
+
+
+def _from_records(records: Sequence[Any], names: list[Any]) -> Array:
+    """Pick each dict's cells by name."""
+    table = np.empty((len(records), len(names)), object)
+    for i, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise ValueError(
+                f"Row {i} of X is not a dict, as the first is. Give all rows one form."
+            )
+        if not all(name in record for name in names):
+            record = {tidy(str(key)): value for key, value in record.items()} | dict(record)
+        for j, name in enumerate(names):
+            if (key := name if name in record else tidy(str(name))) not in record:
+                raise ValueError(f"Row {i} of X lacks the key {name!r}. Give it a value, or None.")
+            table[i, j] = record[key]
+    return table
+
+
+def checked_rows(estimator: Any, X: Table) -> Table:
+    """Return new rows as a table of the fitted columns. Dicts are read by name, if it had names."""
+    names = getattr(estimator, "_columns_", None)
+    if names and isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return _from_records(X, names)
+    if len((table := check_rows(X)).shape) == 2:
+        check_columns(estimator, table)
+    return table
 
 
 def input_names(estimator: Any, given: Any) -> list[str]:

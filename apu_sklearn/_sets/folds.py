@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._utils.blocks import normalised
+from .._utils.named import Named
 from .._utils.typing import Array, Table
 from .groups import scramble
-from .named import Named
 from .sets import Pair, Sample, Samples
 from .tables import take
 

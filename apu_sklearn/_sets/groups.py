@@ -9,10 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._utils.blocks import float_dtype, row_blocks
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix, Table
-from .named import Named
+from .gaps import is_blank
 from .stacking import stacked_rows
-from .tables import is_frame, is_gap, n_rows, tidy
+from .tables import is_frame, n_rows, tidy
 
 # Rows that differ at all mostly differ in their first few columns, which are quick to read.
 _FIRST_COLUMNS = 8
@@ -102,7 +103,7 @@ def _copies(tables: Named[Table], numeric: bool) -> Array | None:
 
 def group_codes(values: Iterable[Any]) -> Array:
     """Number the groups. A row with a gap is a group of its own."""
-    return codes_of(object() if is_gap(value) else tidy(value) for value in values)
+    return codes_of(object() if is_blank(value) else tidy(value) for value in values)
 
 
 def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:

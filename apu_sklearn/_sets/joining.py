@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from .._utils.blocks import as_csr
+from .._utils.named import Named
 from .._utils.typing import Table
-from .named import Named
 from .tables import check_alike, column_names, is_frame
 
 _CONVERTERS = {
@@ -80,12 +80,44 @@ def _united(column: Any, parts: Named[Any]) -> Named[Any]:
         raise mixed_types(column, numeric[0], text[0], filled[text[0]].to_list())
     if any(map(_is_categorical, parts)):
         return _with_all_levels(parts)
+    dtypes = {name: part.dtype for name, part in filled.items()}
+    zones = [dtype.time_zone for dtype in dtypes.values() if dtype == nw.Datetime]
+    if any(zones) and len(zones) == len(dtypes) and all(zones):
+        parts = parts.map_names(
+            lambda name: (
+                parts[name].dt.convert_time_zone(zones[0]) if name in filled else parts[name]
+            )
+        )
+    elif any(zones):
+        raise _no_common_type(column, dtypes)
     if next(iter(parts)).implementation.is_pandas_like() or not filled:
         # pandas finds a common type by itself.
         return parts
-    dtypes = [part.dtype for part in filled.values()]
-    common = nw.Float64 if numeric and len(set(dtypes)) > 1 else dtypes[0]
+    common = _common_type(column, dtypes, zones[0] if zones else None)
     return parts.map(lambda part: part.cast(common))
+
+
+def _common_type(column: Any, dtypes: dict[str, Any], zone: str | None) -> Any:
+    """Return a type that holds the values of every set."""
+    first, *others = kinds = list(dtypes.values())
+    if all(dtype == first for dtype in others):
+        return first
+    if all(dtype.is_signed_integer() for dtype in kinds):
+        return nw.Int64
+    if all(dtype.is_numeric() or dtype == nw.Boolean for dtype in kinds):
+        return nw.Float64
+    if all(dtype in (nw.Date, nw.Datetime) for dtype in kinds):
+        return nw.Datetime("us", zone)
+    if all(dtype == nw.Duration for dtype in kinds):
+        return nw.Duration("us")
+    raise _no_common_type(column, dtypes)
+
+
+def _no_common_type(column: Any, dtypes: dict[str, Any]) -> ValueError:
+    found = ", ".join(f"{dtype} in {name}" for name, dtype in dtypes.items())
+    return ValueError(
+        f"Column {column!r} is of the type {found}. Convert it to one type in every set."
+    )
 
 
 def mixed_types(column: Any, numeric: str, text: str, values: Sequence[Any]) -> ValueError:
@@ -100,6 +132,12 @@ def mixed_types(column: Any, numeric: str, text: str, values: Sequence[Any]) -> 
 
 def _with_all_levels(parts: Named[Any]) -> Named[Any]:
     """Unite the categories. They stay ordered only if the sets' orders settle a single one."""
+    backend = next(iter(parts)).implementation
+    if backend.is_pandas_like():
+        # pandas has no categories for a column of pyarrow's own dictionaries.
+        parts = parts.map(
+            lambda part: part if hasattr(part.to_native(), "cat") else _as_objects(part)
+        )
     orders = [
         (
             part.cat.get_categories()
@@ -109,7 +147,6 @@ def _with_all_levels(parts: Named[Any]) -> Named[Any]:
         for part in parts
     ]
     order = _merged_order(orders) if all(map(nw.is_ordered_categorical, parts)) else None
-    backend = next(iter(parts)).implementation
     if backend.is_pandas_like():
         levels = nw.Enum(order or dict.fromkeys(itertools.chain(*orders)))
         parts = parts.map(lambda part: part.cast(levels))
@@ -120,6 +157,10 @@ def _with_all_levels(parts: Named[Any]) -> Named[Any]:
         return parts
     dtype = nw.Enum(order) if order and backend.is_polars() else nw.Categorical
     return parts.map(lambda part: part.cast(nw.String).cast(dtype))
+
+
+def _as_objects(part: Any) -> Any:
+    return nw.from_native(part.to_native().astype(object), series_only=True)
 
 
 def _merged_order(orders: list[list[Any]]) -> list[Any] | None:

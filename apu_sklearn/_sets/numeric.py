@@ -30,6 +30,11 @@ def _columns(table: Table) -> Iterator[Array]:
 
 def series_as_floats(series: Any) -> Array:
     """Return a narwhals series as floats, with NaN for every kind of gap."""
+    if series.implementation.is_polars():
+        # NumPy has no type for its longest integers.
+        series = series.cast(nw.Float64)
+    if (values := series.to_numpy()).dtype.kind in "biuf":
+        return values.astype(float)
     values = np.full(len(series), np.nan)
     values[~series.is_null().to_numpy()] = series.drop_nulls().to_numpy()
     return values

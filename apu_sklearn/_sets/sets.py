@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from .._utils.blocks import float_dtype, join, normalised, read
+from .._utils.named import Named
 from .._utils.typing import Array, Matrix, Table
 from .labels import UNKNOWN
-from .named import Named
 from .tables import n_rows, take
 
 Self = TypeVar("Self", bound="Samples")

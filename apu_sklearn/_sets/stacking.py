@@ -9,10 +9,10 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from .._utils.docstrings import document
+from .._utils.named import SET_NAMES, Named
 from .._utils.typing import Array, Table
 from .joining import concatenate
-from .labels import LABEL_ARGUMENTS, UNKNOWN, merge_labels
-from .named import SET_NAMES, Named
+from .labels import LABEL_ARGUMENTS, UNKNOWN, check_indexes, merge_labels
 from .tables import as_table, as_tables, n_rows
 
 _MARKED_NAMES = (*SET_NAMES, "U_tr+", "U_tr-", "U_te+", "U_te-")
@@ -50,6 +50,7 @@ def stack(
     given = (P, U_tr) if U_te is None else (P, U_tr, U_te)
     tables = as_tables(Named.in_stack_order(given))
     sizes = tables.map(n_rows)
+    check_indexes(tables, y_tr, y_te)
     return concatenate(tables), with_labels(np.repeat(sizes.names, list(sizes)), y_tr, y_te)
 
 
@@ -116,10 +117,14 @@ def separate_sets(X: Table, y: Any, rest: Sequence[Table]) -> Named[Table] | Non
     return Named(P=X, U_tr=y) if y is not None and _is_second_set(X, y) else None
 
 
-def as_stacked(X: Table, y: Any, rest: Sequence[Table]) -> tuple[Table, Any]:
-    """Return either form of call as ``(X, y)``."""
+def as_stacked(
+    X: Table, y: Any, rest: Sequence[Table], y_tr: Any = None, y_te: Any = None
+) -> tuple[Table, Any]:
+    """Return either form of call as ``(X, y)``, with any labels in the set names."""
     tables = separate_sets(X, y, rest)
-    return (X, y) if tables is None else stack(*tables)
+    return (
+        (X, with_labels(y, y_tr, y_te)) if tables is None else stack(*tables, y_tr=y_tr, y_te=y_te)
+    )
 
 
 def missing_set(name: str) -> ValueError:

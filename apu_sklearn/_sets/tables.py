@@ -1,13 +1,14 @@
 """Users' containers (arrays, sparse matrices, DataFrames, lists), before they become numbers."""
 
+from itertools import chain
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .._utils.named import Named
 from .._utils.typing import Array, Table
-from .named import Named
 
 
 def is_frame(table: Table) -> bool:
@@ -53,13 +54,26 @@ def as_table(table: Table, name: str) -> Table:
 
     Documents, dicts and rows of unequal length become a vector of objects.
     """
+    if (pa := nw.dependencies.get_pyarrow()) and isinstance(table, pa.Table | pa.RecordBatch):
+        # Few of pyarrow's functions take batches or views, and none joins unequal schemas.
+        types = (pa.large_string() if str(t) == "string_view" else t for t in table.schema.types)
+        schema = pa.schema(zip(table.schema.names, types, strict=True))
+        return (table if isinstance(table, pa.Table) else pa.Table.from_batches([table])).cast(
+            schema
+        )
     if getattr(table, "shape", ()):
         return table
+    # A fixed-width string dtype would pad every cell to the longest.
     if isinstance(table, list | tuple) and any(isinstance(row, str | bytes) for row in table[:1]):
-        # A fixed-width string dtype would pad every document to the longest.
         return _as_records(table)
+    rows = (
+        [row for row in table if isinstance(row, list | tuple)]
+        if isinstance(table, list | tuple)
+        else []
+    )
+    has_text = any(issubclass(kind, str | bytes) for kind in set(map(type, chain(*rows))))
     try:
-        array = np.asarray(table)
+        array = np.asarray(table, dtype=object if has_text else None)
     except ValueError:
         return _as_records(table)
     if not array.ndim:

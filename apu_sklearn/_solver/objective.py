@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._models.design import Design, product
-from .._sets.named import Named
 from .._utils.blocks import normalised
+from .._utils.named import Named
 from .._utils.typing import Array
 from ..risks._formulas import Risk
 from ..risks._losses import LOSSES

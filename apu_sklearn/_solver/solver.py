@@ -6,7 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from .._models.design import Design
-from .._sets.named import Named
+from .._utils.named import Named
 from .._utils.typing import Array
 from ..risks._formulas import Risk
 from ..risks._losses import LOSSES

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._estimates.rates import Estimate
-from .._sets.named import Named
 from .._sets.sets import Sample, Sets
 from .._utils.findings import EVIDENCE
+from .._utils.named import Named
 from .._utils.typing import Array
 from .._utils.weighted import quantile, share_below
 from .tails import SLACK

@@ -8,14 +8,13 @@ from scipy import sparse
 
 from .._sets.arguments import FitInput
 from .._sets.joining import concatenate
-from .._sets.numeric import as_matrix, is_finite, is_plain
+from .._sets.numeric import as_matrix, is_plain
 from .._sets.sets import Sets
 from .._sets.stacking import stacked_rows
 from .._sets.tables import as_table, n_rows
 from .._utils.blocks import as_csr
 from .._utils.findings import Finding
-from .._utils.typing import Array, Matrix
-from ..preprocessing._columns import columns_of, filled_rows
+from .._utils.typing import Matrix
 from ..preprocessing._encoder import TableEncoder
 
 # Plain numbers need only their medians, so large arrays are not copied whole.
@@ -34,31 +33,28 @@ class Encoded(NamedTuple):
 def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
     """Fit one encoder to tables of shape (n_rows, n_columns) or (n_rows,), and apply it.
 
-    Each cell is read once. Empty rows lose their weight.
+    Each cell is read once.
     """
     tables, encoder = inputs.given, TableEncoder()
     is_numbers = all(map(is_plain, tables))
-    shown, thinning = tables, 1
+    shown, thinning, groups = tables, 1, None
     if is_numbers:
         tables = tables.map_names(lambda name: as_matrix(inputs.given[name], name))
         shown = tables.map(partial(_some_rows, seed=seed))
         thinning = -(-max(tables.map(n_rows)) // _NUMERIC_ROWS)
+    elif inputs.groups:
+        groups = np.concatenate(list(inputs.groups))
     X, sizes = as_table(concatenate(shown), "X"), shown.map(n_rows)
-    columns = None if sparse.issparse(X) else columns_of(X, "X")
-    findings = encoder._fit(X, columns, np.repeat(shown.names, list(sizes)), thinning)
-    if is_numbers or columns is None:
+    sets = np.repeat(shown.names, list(sizes))
+    _, whole, findings = encoder._fit(X, sets, groups, thinning, encode=not is_numbers)
+    if whole is None:
         matrices = tables.map_names(lambda name: encoder._encode(tables[name], name))
-        filled = tables.map(_filled_numbers)
     else:
-        whole, rows = encoder._encode(X, "X", columns), stacked_rows(sizes)
-        matrices = rows.map(lambda r: whole[r[0] : r[-1] + 1])
-        filled = rows.map(filled_rows(columns).take)
+        matrices = stacked_rows(sizes).map(lambda rows: whole[rows[0] : rows[-1] + 1])
     if any(map(sparse.issparse, matrices)):
         matrices = matrices.map(as_csr)
     own = inputs.column_names or range(len(encoder.kinds_))
-    origins = [own[j] for j in encoder._origins()]
-    weights = inputs.weights.map(np.multiply, filled)
-    inputs = inputs._replace(matrices=matrices, weights=weights, origins=origins)
+    inputs = inputs._replace(matrices=matrices, origins=[own[j] for j in encoder._origins()])
     return Encoded(encoder, inputs, inputs.sets(seed, n_sets), findings)
 
 
@@ -66,9 +62,3 @@ def _some_rows(X: Matrix, seed: int) -> Matrix:
     if n_rows(X) <= _NUMERIC_ROWS:
         return X
     return X[np.sort(np.random.default_rng(seed).choice(n_rows(X), _NUMERIC_ROWS, replace=False))]
-
-
-def _filled_numbers(X: Matrix) -> Array | bool:
-    """Mark the rows that hold something, without taking clean numbers apart."""
-    is_clean = sparse.issparse(X) or (is_plain(X) and is_finite(X))
-    return is_clean or filled_rows(columns_of(X, "X"))

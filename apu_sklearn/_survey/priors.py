@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from .._estimates.rates import Z95, Estimate
 from .._learning.labels import fit_logistic
-from .._sets.named import Named
 from .._sets.numeric import is_plain
 from .._sets.sets import Pair, Sample
 from .._utils.findings import COUNTS, EVIDENCE, Finding
+from .._utils.named import Named
 from .._utils.typing import Array
 from .columns import moved_columns
 from .shares import clipped_prior, separation

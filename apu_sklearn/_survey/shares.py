@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._estimates.rates import Estimate, shares_above
-from .._sets.named import Named
 from .._sets.sets import Sample
+from .._utils.named import Named
 from .._utils.typing import Array
 from .._utils.weighted import share_below
 

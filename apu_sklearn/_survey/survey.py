@@ -14,10 +14,10 @@ from .._learning.step_one import surrogate_negatives
 from .._models.fitted import FeatureMap
 from .._models.scaling import in_single_precision
 from .._sets.folds import Folds
-from .._sets.named import Named
 from .._sets.sets import FEW_ROWS, Sample, Samples, Sets
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
+from .._utils.named import Named
 from .._utils.typing import Array
 from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share

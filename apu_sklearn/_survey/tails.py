@@ -4,9 +4,9 @@ import numpy as np
 
 from .._estimates.held_out import HeldOut
 from .._estimates.rates import shares_above
-from .._sets.named import Named
 from .._sets.sets import Sample
 from .._utils.findings import EVIDENCE
+from .._utils.named import Named
 from .._utils.typing import Array
 
 #: Priors are never known exactly, and on large data any discrepancy would be significant.

@@ -15,6 +15,7 @@ _INDEPENDENT = {
     "identifier",
     "date",
     "stray_cells",
+    "many_values",
     "labels_prior",
     "labels_model",
     "labels_picked",

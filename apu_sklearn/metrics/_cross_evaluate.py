@@ -66,7 +66,8 @@ def cross_evaluate(
     Returns
     -------
     result : object
-        As from `evaluate`. Its `proba_te` holds the held-out probability of each row of U_te.
+        As from `evaluate`. Its `proba_te` holds the held-out probability of each row of U_te,
+        or NaN for an empty one.
 
     Examples
     --------
@@ -108,7 +109,9 @@ def cross_evaluate(
     found = evaluation_of(
         scores.with_values(flags), scores, (Priors(a, max(b, 0.001)) for a, b in corners)
     )
-    return replace(found, proba_te=values.U_te)
+    proba_te = np.full(len(inputs.weights.U_te), np.nan)
+    proba_te[inputs.weights.U_te > 0] = values.U_te
+    return replace(found, proba_te=proba_te)
 
 
 def _own_prior(models: list[Any], name: str, stated: float | None) -> Estimate:

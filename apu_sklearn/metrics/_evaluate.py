@@ -11,12 +11,13 @@ from .._estimates.evaluation import label_free_metrics, labeled_metrics, spannin
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
 from .._estimates.rates import Estimate, warn_if_impossible
-from .._sets.named import Named
+from .._sets.gaps import filled_rows_of
 from .._survey.priors import check_picked, labeled_share, with_labeled_share
 from .._survey.shares import clipped_prior
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
 from .._utils.findings import warn_of
+from .._utils.named import Named
 from .._utils.typing import Array, Table
 
 
@@ -107,11 +108,13 @@ def check_threshold(threshold: float | None) -> None:
 
 
 def _flags(estimator: Any, threshold: float | None, X: Table) -> Array:
-    return (
+    """Return the predictions on the rows that are not empty."""
+    flags = (
         predicts_positive(estimator, X)
         if threshold is None
         else probability(estimator, X) >= threshold
     )
+    return flags[filled_rows_of(X, len(flags))]
 
 
 @document

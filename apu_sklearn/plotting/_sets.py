@@ -9,10 +9,10 @@ import numpy as np
 from .._estimates.predictions import probability, ranking
 from .._sets.arguments import read_fit_input
 from .._sets.joining import frame_like
-from .._sets.named import SET_NAMES
 from .._sets.tables import column_names, is_frame
 from .._utils.blocks import dense
 from .._utils.docstrings import document
+from .._utils.named import SET_NAMES
 from .._utils.typing import Array, Table
 from ._display import COLORS, DASHES, MARKERS, Display, legend_above
 

@@ -1,81 +1,77 @@
-"""Reading one cell as a number or a date, however it was typed. A misfit reads as NaN."""
+"""Reading one cell as a number or a date, in a given style. A misfit reads as NaN."""
 
 import datetime as dt
 import re
 import unicodedata
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-import numpy as np
+from dateutil.parser import parse
+from numpy import nan
 
-from .._sets.tables import is_gap, tidy
-
-_GAPS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE = re.compile(
-    r"(?:[a-z]{3,9},? (?=[a-z]|\d+ [a-z]))??"
-    r"(\d{4}|\d\d?|[a-z]{3,9})[-/., ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1,4})"
-    r"(?:[t, ]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|gmt|[-+]\d\d:?\d\d)?)?"
-)
-_SPAN = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
-_EPOCH = dt.datetime(1970, 1, 1)
 DAY = 86_400
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_SPAN = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+# A sign of currency or per cent at either end, beside the number's own sign.
+_UNIT = re.compile(r"^([-+(]?)[a-z]{0,3}\$ ?| ?(?:[a-z]{0,3}\$|%)([-)]?)$")
+# Thousands go in threes, but for India's lakhs and crores.
+_NUMBERS = {
+    point: re.compile(
+        rf"[-+]?(?:(?:(?:[1-9]\d{{0,2}}(?:,\d\d)*(?:[{mark} '’]\d{{3}})+|\d+)(?:[{point}]\d*)?"
+        rf"|[{point}]\d+)(?:e[-+]?\d+)?|inf)"
+    )
+    for point, mark in (".,", ",.")
+}
+# dateutil would also take "10-20" and "1.2.3", so a date must spell three fields with a year.
+_DATE = re.compile(r"(\d{4})(?:\W+\w+\W+\d|\d{4}t)|(\d\d?)([-/. ])\d\d?\3\d\d|.*[a-z]{3}.*\b\d\d")
 
 
-def clean(cell: Any) -> Any:
-    """Return None for a gap, and text without its case and stray spaces."""
-    if not isinstance(cell, Real | Decimal | dt.date | dt.time | dt.timedelta):
-        cell = tidy(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
-        return None if cell in _GAPS else cell
-    return None if is_gap(cell) else cell
-
-
-def as_number(cell: Any, decimal: str = ".") -> float:
+def as_number(cell: Any, point: str = ".") -> float:
     """Read a number, a truth value, or a time span or time of day in seconds."""
-    if isinstance(cell, Real | Decimal):
-        return float(cell)
-    if isinstance(cell, dt.timedelta):
-        return cell.total_seconds()
-    text = unicodedata.normalize("NFKC", str(cell))
-    if text in _TRUTHS:
-        return _TRUTHS[text]
+    if isinstance(cell, Real | Decimal | dt.timedelta):
+        return cell.total_seconds() if isinstance(cell, dt.timedelta) else float(cell)
+    text = "".join("$" if unicodedata.category(c) == "Sc" else c for c in str(cell))
+    text = _UNIT.sub(r"\1\2", unicodedata.normalize("NFKC", text).replace("−", "-"))
     if span := _SPAN.fullmatch(text):
-        return float(np.array(span.groups("0"), float) @ [DAY, 3600, 60, 1])
-    text = re.sub(r"^([-+]?)[$€£] ?| ?[$€£%]$", r"\1", text.replace("−", "-"))
-    mark = "[, ']" if decimal == "." else "[. ']"
-    whole = rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|\d+"
-    if re.fullmatch(
-        rf"[-+]?(?:(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?|inf)", text
-    ):
-        return float(re.sub(mark, "", text).replace(",", "."))
-    return np.nan
+        return sum(float(n) * k for n, k in zip(span.groups("0"), (DAY, 3600, 60, 1), strict=True))
+    text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
+    if _NUMBERS[point].fullmatch(text):
+        return float(re.sub(rf"[^-+\w{point}]", "", text).replace(",", "."))
+    return _TRUTHS.get(text, nan)
 
 
-def as_date(cell: Any, order: str = "dmy") -> float:
-    """Read the local date and time, as seconds since 1970. `order` settles 01/02/2024."""
-    if not (match := _DATE.fullmatch(str(cell))):
-        return np.nan
-    first, second, third, hour, minute, seconds, half = match.groups("0")
-    year, month, day = third, second, first
-    if first.isdigit() and len(first) == 4:
-        year, day = first, third
-    elif first.isalpha() or (order == "mdy" and second.isdigit() and "." not in match[0][:3]):
-        month, day = first, second
+def as_moment(cell: Any, order: str = "dmy") -> dt.datetime | None:
+    """Read a date with its time and its offset. `order` settles 01/02/2024."""
+    if isinstance(cell, dt.date):
+        return cell if isinstance(cell, dt.datetime) else dt.datetime.combine(cell, dt.time())
+    if not (isinstance(cell, str) and (found := _DATE.match(cell))):
+        return None
+    # The form that programs write is read fifty times as fast.
+    with suppress(ValueError):
+        return dt.datetime.fromisoformat(cell.upper())
+    is_day_first = not found[1] and (order == "dmy" or found[3] == ".")
     try:
-        number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-        date = dt.datetime.strptime(
-            f"{year} {number} {day}", "%y %m %d" if len(year) == 2 else "%Y %m %d"
-        )
-    except ValueError:
-        return np.nan
-    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
-    return (date - _EPOCH).total_seconds() + 3600 * hours + 60 * int(minute) + float(seconds)
+        moment = parse(cell.upper(), dayfirst=is_day_first, default=dt.datetime.min, tzinfos=_zone)
+        # dateutil's own century moves with today's date.
+        if f"{moment.year:04}" not in cell:
+            moment = moment.replace(year=1969 + (moment.year - 69) % 100)
+    except (ValueError, OverflowError):
+        return None
+    # It also swaps day and month where the order asked for is impossible.
+    first = moment.day if is_day_first else moment.month
+    is_whole = f"{moment.year % 100:02}" in cell and len(re.findall(r"\d+", cell)) > 1
+    return moment if is_whole and int(found[2] or first) == first else None
 
 
-def as_word(cell: Any) -> str:
-    """Read a category, so that 1, 1.0 and "1" are one. A gap is the empty word."""
-    number = as_number(cell)
-    word = "" if cell is None else unicodedata.normalize("NFKC", str(cell))
-    return word if np.isnan(number) else f"{number:.15g}"
+def _zone(_: str | None, offset: int | None) -> dt.tzinfo | None:
+    return None if offset is None else dt.timezone(dt.timedelta(seconds=offset))
+
+
+def as_date(cell: Any, order: str = "dmy", zone: dt.tzinfo | None = None) -> float:
+    """Return the seconds since 1970 on the clock of `zone`, or else on the cell's own."""
+    if (moment := as_moment(cell, order)) is None:
+        return nan
+    local = moment.astimezone(zone) if zone and moment.tzinfo else moment
+    return local.replace(tzinfo=dt.timezone.utc).timestamp()

@@ -1,84 +1,47 @@
 """The transformer from a raw table to finite numbers."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, OneHotEncoder
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._sets.columns import check_columns, input_names, record_columns
+from .._sets.columns import checked_rows, input_names, record_columns
+from .._sets.gaps import check_filled, filled_rows
 from .._sets.numeric import as_matrix, is_finite, is_plain
 from .._sets.stacking import holds_set_names, set_names
 from .._sets.tables import check_rows, is_frame, n_rows
 from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
-from .._utils.findings import RANKING, Finding, warn_of
+from .._utils.findings import Finding, warn_of
 from .._utils.typing import Array, Matrix, Table
-from ._cells import DAY, as_word
-from ._columns import (
-    READERS,
-    Column,
-    Reading,
-    check_one_type,
-    columns_of,
-    filled_rows,
-    identifies_rows,
-    read_strictly,
-    reading_of,
-)
+from .._utils.warnings import warn
+from ._columns import Column, columns_of
+from ._fitting import Fitting
+from ._migration import migrated
 from ._outputs import Output
-
-# A category in fewer rows than this cannot be told from chance, and shares a column with the rest.
-_MIN_FREQUENCY = 5
-_MAX_CATEGORIES = 100
-_TEXT_COMPONENTS = 50
-# A median is settled long before this many rows.
-_MEDIAN_ROWS = 1000
-_DATE_PARTS = ("days", "weekday", "hour")
+from ._steps import Step
+from ._styles import Style
+from ._text import documents_of
 
 
-def _date_parts(seconds: Array) -> list[Array]:
-    # 1 January 1970 was a Thursday.
-    return [seconds / DAY, (seconds // DAY + 3) % 7, seconds % DAY / 3600]
+def _dtype_for(table: Table) -> type:
+    return np.float32 if not is_frame(table) and table.dtype == np.float32 else np.float64
 
 
-def _marks_the_target(seconds: Array, sets: Array) -> bool:
-    """Tell whether a good part of U_te is dated outside the span of U_tr."""
-    source, target = (seconds[(sets == name) & ~np.isnan(seconds)] for name in ("U_tr", "U_te"))
-    if min(len(source), len(target)) < 10:
-        return False
-    return bool(np.mean((target < source.min()) | (target > source.max())) > 0.5)
-
-
-def _fit_text(documents: Array) -> Any:
-    """Return a fitted pipeline from documents to topics, or None if they have too few words."""
-    words = TfidfVectorizer(
-        token_pattern=r"[\u3040-\u9fff]|\w+|[^\w\s]", sublinear_tf=True, min_df=2
-    )
-    try:
-        counts = words.fit_transform(documents)
-    except ValueError:
-        return None
-    if counts.shape[1] <= _TEXT_COMPONENTS:
-        return make_pipeline(words)
-    topics = TruncatedSVD(min(_TEXT_COMPONENTS, len(documents)), random_state=0).fit(counts)
-    return make_pipeline(words, topics, Normalizer().fit(topics.transform(counts[:1])))
-
-
-def _strings(column: Column, kind: str) -> Array:
-    if kind == "text":
-        return column.each(lambda cell: "" if cell is None else str(cell))
-    return column.each(as_word)[:, None]
+def _sets_of(y: Any, n: int) -> Array:
+    """Return each row's set, from set names or from two labels, or else no names."""
+    if holds_set_names(y):
+        return set_names(y)
+    labels = np.asarray(y).ravel()
+    if len(labels) == n and labels.dtype.kind in "biuf" and len(np.unique(labels)) == 2:
+        return np.where(labels == labels.max(), "P", "U_tr")
+    return np.full(n, "")
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -90,12 +53,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     numbers, booleans, time spans           itself, with the median for a gap or an infinity
     dates                                   days since 1970, the weekday and the hour
     strings and categoricals                0/1 columns for up to 100 values; rare ones share one
+    the same with over 100 values           also how much more common each is in P, and in U_te
     free text, or a plain list of strings   up to 50 topics: tf-idf, then an SVD
     names or numbers of the rows            nothing, with a warning
     ======================================  =======================================================
 
     Numbers and dates that had gaps during `fit` also get a 0/1 column that marks them. Letter case
-    and stray spaces are ignored, and numbers and dates may be written as text. Columns are not
+    and stray spaces are ignored, and numbers and dates may be written as text. `fit` settles
+    each column's kind and spelling, so a row's encoding depends on no other row. Columns are not
     scaled: this package's classifiers do that themselves. A sparse matrix stays sparse, with 0 for
     a gap.
 
@@ -130,19 +95,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : DataFrame, array, sparse matrix or list of str
             The rows of all the sets together.
         y : array-like of shape (n_rows,), default=None
-            The rows' set names, as :func:`~apu_sklearn.stack` gives them. With them, a date that
-            tells U_te from U_tr is left out, with a warning. Other labels are ignored.
+            The rows' set names, as :func:`~apu_sklearn.stack` gives them. With them, it learns
+            from categories of many values, and leaves out a date that tells U_te from U_tr. Of two
+            numbers as labels, the greater marks P. Other labels are ignored.
 
         Returns
         -------
         self : object
             The fitted encoder.
         """
-        self._fit_public(X, y)
+        self._fit_public(X, y, encode=False)
         return self
 
     def fit_transform(self, X: Table, y: Any = None) -> Matrix:
-        """Fit, and encode the same rows without reading their cells again.
+        """Fit, and encode the same rows.
+
+        Categories of many values are cross-fitted, as in scikit-learn's ``TargetEncoder``, so for
+        those the result differs from ``fit(X, y).transform(X)``.
 
         Parameters
         ----------
@@ -154,127 +123,66 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Xt : ndarray or sparse matrix of shape (n_rows, n_features_out)
             Finite numbers.
         """
-        table, columns = self._fit_public(X, y)
-        return self._encode(table, "X", columns)
+        return self._fit_public(X, y, encode=True)
 
-    def _fit_public(self, X: Table, y: Any) -> tuple[Table, list[Column] | None]:
-        """Fit or else stay as before, and warn. Return the table, and its columns as read."""
+    def _fit_public(self, X: Table, y: Any, encode: bool) -> Matrix | None:
+        """Fit or else stay as before, and warn."""
         table, draft = check_rows(X), unfitted_copy(self)
-        columns = None if sparse.issparse(table) else columns_of(table, "X")
-        sets = set_names(y) if holds_set_names(y) else np.full(n_rows(table), "")
-        warn_of(draft._fit(table, columns, sets))
+        _, encoded, findings = draft._fit(table, _sets_of(y, n_rows(table)), encode=encode)
+        warn_of(findings)
+        if holds_set_names(y) and (n_empty := (~filled_rows(table)).sum()):
+            warn(
+                f"X has {n_empty} empty rows, which later steps will take for ordinary ones. Drop "
+                "them, or use apu_sklearn.pipeline.Pipeline, which does."
+            )
         self.__dict__ = draft.__dict__
-        return table, columns
+        return encoded
 
     def _fit(
-        self, table: Table, columns: list[Column] | None, sets: Array, thinning: int = 1
-    ) -> list[Finding]:
-        """Fit to a sparse table, or a dense one's columns. A row may stand for `thinning` rows."""
+        self,
+        table: Table,
+        sets: Array,
+        groups: Array | None = None,
+        thinning: int = 1,
+        encode: bool = True,
+    ) -> tuple[list[Column] | None, Matrix | None, list[Finding]]:
+        """Fit, reading each cell once. Return the columns, their encoding and the findings.
+
+        `sets` and `groups` have the shape (n_rows,). A row may stand for `thinning` rows.
+        """
         record_columns(self, table)
-        self._imputer_: Any = None
-        self._steps_: dict[int, Any] = {}
-        self._spellings_: dict[int, dict[str, str]] = {}
-        self._styles_: dict[int, tuple[str, tuple[Any, ...]]] = {}
-        if columns is None:
-            self.kinds_ = ["number"] * as_matrix(table, "X").shape[1]
-            return []
-        if not (filled := filled_rows(columns)).any():
-            raise ValueError("Every cell of X is empty. Check how the table was read.")
-        if not filled.all():
-            columns, sets = [column.take(filled) for column in columns], sets[filled]
-        # Copies of a row share its name.
-        n_distinct = cache(
-            lambda: len(np.unique(np.nan_to_num([c.values for c in columns]), axis=1).T)
-        )
-        findings: list[Finding] = []
-        is_identifier = partial(
-            identifies_rows, sets=sets, n_distinct=n_distinct, thinning=thinning
-        )
-        self.kinds_ = [
-            self._fit_column(j, column, sets, is_identifier, findings)
-            for j, column in enumerate(columns)
-        ]
+        if (columns := self._read(table, "X")) is None:
+            width = as_matrix(table, "X").shape[1]
+            self._by_column_ = [Step("number", Style("number"), np.zeros(1))] * width
+            self.kinds_ = ["number"] * width
+            return None, self._encode(table, "X") if encode else None, []
+        rows = np.flatnonzero(check_filled(filled_rows(table), "X"))
+        is_whole = len(rows) == len(sets)
+        filled = columns if is_whole else [column.take(rows) for column in columns]
+        fitting = Fitting(filled, sets[rows], None if groups is None else groups[rows], thinning)
+        with config_context(transform_output="default"):
+            self._by_column_ = [fitting.step(j) for j in range(len(columns))]
+        self.kinds_ = [step.kind for step in self._by_column_]
         if set(self.kinds_) == {"dropped"}:
             raise ValueError("No column is left to learn from. Add columns that describe the rows.")
-        if (numbers := self._numbers(columns, "X")).size:
-            gaps = np.isnan(numbers)
-            # The first gap and the first value of every column must be among the rows.
-            rows = np.r_[
-                0 : len(gaps) : len(gaps) // _MEDIAN_ROWS + 1, gaps.argmax(0), gaps.argmin(0)
-            ]
-            imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-            self._imputer_ = imputer.fit(numbers[np.unique(rows)])
-        return findings
-
-    def _fit_column(
-        self,
-        j: int,
-        column: Column,
-        sets: Array,
-        is_identifier: Callable[[Column, Reading], bool],
-        findings: list[Finding],
-    ) -> str:
-        def note(kind: str, text: str) -> None:
-            findings.append(
-                Finding(kind, f"Column {column.name!r} {text}", RANKING, (column.name,))
+        if not encode or (self._keeps_numbers() and is_plain(table)):
+            return columns, self._encode(table, "X") if encode else None, fitting.findings
+        X = self._encode_columns(filled, "X", _dtype_for(table), fitting)
+        if not is_whole:
+            X, some, empty = (
+                np.empty((len(sets), X.shape[1]), X.dtype),
+                X,
+                np.delete(range(len(sets)), rows),
             )
-
-        if column.cells is not None:
-            check_one_type(column, sets)
-        kind, style, strays = reading = reading_of(column)
-        if column.cells is not None and kind in READERS:
-            self._styles_[j] = style, strays
-        if strays:
-            note(
-                "stray_cells",
-                f"holds {', '.join(map(repr, strays))} among its {kind}s. "
-                "Such cells count as gaps: correct them, or leave them empty.",
-            )
-        if kind == "text":
-            self._steps_[j] = _fit_text(_strings(column, kind))
-        if is_identifier(column, reading) or self._steps_.get(j, "") is None:
-            self._steps_.pop(j, None)
-            note(
-                "identifier", "identifies rows, so it is left out. Drop it to silence this warning."
-            )
-            return "dropped"
-        if kind == "date" and _marks_the_target(column.read(kind, style), sets):
-            note(
-                "date",
-                "dates U_te apart from U_tr, so only its weekday and hour "
-                "are used. Drop it, or replace it by a time span such as an age.",
-            )
-            return "calendar"
-        if kind == "category":
-            spelt = zip(column.cells or (), column.spellings or (), strict=True)
-            self._spellings_[j] = {as_word(cell): text for cell, text in spelt}
-            self._steps_[j] = OneHotEncoder(
-                min_frequency=_MIN_FREQUENCY,
-                max_categories=_MAX_CATEGORIES,
-                handle_unknown="infrequent_if_exist",
-                sparse_output=False,
-            ).fit(_strings(column, kind))
-        return kind
-
-    def _numbers(self, columns: list[Column], name: str) -> Array:
-        """Return the columns of numbers and dates, with NaN for all that is not finite."""
-        parts = []
-        for j, (column, kind) in enumerate(zip(columns, self.kinds_, strict=True)):
-            if kind not in ("number", "date", "calendar"):
-                continue
-            wanted, usual = ("number", ".") if kind == "number" else ("date", "")
-            style, strays = self._styles_.get(j, (usual, ()))
-            values = read_strictly(column, Reading(wanted, style, strays), name)
-            parts += [values] if kind == "number" else _date_parts(values)[kind == "calendar" :]
-        numbers = np.array(parts).reshape(len(parts), len(columns[0].values)).T
-        return np.where(np.isinf(numbers), np.nan, numbers)
+            X[rows], X[empty] = some, self._encode_columns([c.take(empty) for c in columns], "X")
+        return columns, X, fitting.findings
 
     def transform(self, X: Table) -> Matrix:
         """Encode rows.
 
         Parameters
         ----------
-        X : DataFrame, array, sparse matrix or list of str
+        X : DataFrame, array, sparse matrix, or list of str or of dict
             Rows with the columns that `fit` saw. A category that it never saw counts as a rare one.
 
         Returns
@@ -283,91 +191,67 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             Finite numbers.
         """
         check_is_fitted(self)
-        table = check_rows(X)
-        if len(table.shape) == 2:
-            check_columns(self, table)
-        return self._encode(table, "X")
+        return self._encode(checked_rows(self, X), "X")
+
+    def _keeps_numbers(self) -> bool:
+        """Tell whether finite numbers come out as they go in."""
+        return all(
+            step.kind == "number" and not (step.has_gaps or step.ratios)
+            for step in self._by_column_
+        )
+
+    def _read(self, table: Table, name: str) -> list[Column] | None:
+        """Split a dense table into columns, under the fit's names."""
+        if sparse.issparse(table):
+            return None
+        columns, names = columns_of(table, name), self._columns_
+        if names and not is_frame(table) and len(names) == len(columns):
+            return [replace(column, name=own) for column, own in zip(columns, names, strict=True)]
+        return columns
 
     def _encode(self, table: Table, name: str, columns: list[Column] | None = None) -> Matrix:
         """Encode a table whose columns have been checked. Clean numbers are not copied."""
-        has_flags = self._imputer_ is not None and len(self._imputer_.indicator_.features_)
-        if set(self.kinds_) == {"number"} and not has_flags and is_plain(table):
+        if is_plain(table) and self._keeps_numbers():
             X = as_matrix(table, name)
             if is_finite(X):
                 return X
             if sparse.issparse(X):
-                return type(X)(
-                    (np.nan_to_num(X.data, posinf=0, neginf=0), X.indices, X.indptr), X.shape
-                )
-        columns = columns or columns_of(dense(table) if sparse.issparse(table) else table, name)
+                data = np.nan_to_num(X.data, posinf=0, neginf=0)
+                return type(X)((data, X.indices, X.indptr), X.shape)
+        columns = columns or self._read(table, name) or columns_of(dense(table), name)
         if len(columns) != len(self.kinds_):
             raise ValueError(
                 f"{name} has {len(columns)} columns, but fit saw {len(self.kinds_)}. Pass the same."
             )
-        is_single = not is_frame(table) and table.dtype == np.float32
-        return self._encode_columns(columns, name, np.float32 if is_single else np.float64)
+        return self._encode_columns(columns, name, _dtype_for(table))
 
-    def _encode_columns(self, columns: list[Column], name: str, dtype: Any = np.float64) -> Array:
-        numbers = self._numbers(columns, name)
-        # The steps' own output must stay an array, whatever the user has configured.
-        with config_context(transform_output="default"):
-            parts = [
-                np.nan_to_num(numbers)
-                if self._imputer_ is None
-                else self._imputer_.transform(numbers)
-            ]
-            parts += [
-                dense(step.transform(_strings(columns[j], self.kinds_[j])))
-                for j, step in self._steps_.items()
-            ]
-        return np.hstack(parts, dtype=dtype)
-
-    def _read(self, table: Table, name: str) -> list[Column] | None:
-        """Split a dense table into columns."""
-        return None if sparse.issparse(table) else columns_of(table, name)
-
-    def _topics(self, j: int, documents: Any) -> Array:
-        with config_context(transform_output="default"):
-            return dense(self._steps_[j].transform(documents))
-
-    def _word_counts(self, j: int, column: Column) -> tuple[Matrix, Array]:
-        """Return the weights (n_rows, n_words) of a text column's words, and the words."""
-        words = self._steps_[j][0]
-        return words.transform(_strings(column, "text")).tocsc(), words.get_feature_names_out()
-
-    def _known_words(self, j: int, column: Column) -> list[list[str]]:
-        """Return those words of each row's text that have a part in the topics."""
-        words = self._steps_[j][0]
-        documents = map(words.build_analyzer(), _strings(column, "text"))
-        return [[word for word in document if word in words.vocabulary_] for document in documents]
+    def _encode_columns(
+        self, columns: list[Column], name: str, dtype: Any = float, fitting: Fitting | None = None
+    ) -> Array:
+        """Return the measures, the marks of their gaps, and the rest. A `fitting` has read some."""
+        measures, marks, others = [], [], []
+        for j, (column, step) in enumerate(zip(columns, self._by_column_, strict=True)):
+            if step.medians is not None:
+                filled, gaps = step.measures(
+                    fitting.numbers[j] if fitting else step.read(column, name)
+                )
+                measures.append(filled)
+                marks.append(gaps)
+            if step.levels is not None:
+                others.append(step.levels(column))
+            if step.topics is not None:
+                others.append(step.topics_of(documents_of(column)))
+            if step.ratios is not None:
+                others.append(fitting.ratios[j] if fitting else step.ratios(column))
+        return np.hstack([*measures, *marks, *others], dtype=dtype)
 
     def _input_names(self) -> list[Any]:
         return self._columns_ or list(range(len(self.kinds_)))
 
     def _outputs(self) -> list[Output]:
         """Describe each output column."""
-        found = []
-        for j, kind in enumerate(self.kinds_):
-            if kind == "number":
-                found.append(Output(j, kind))
-            elif kind in ("date", "calendar"):
-                found += [Output(j, part, f"_{part}") for part in _DATE_PARTS[kind == "calendar" :]]
-        flagged = () if self._imputer_ is None else self._imputer_.indicator_.features_
-        found += [Output(found[i].column, "gap", f"{found[i].suffix}_missing") for i in flagged]
-        for j, step in self._steps_.items():
-            if self.kinds_[j] == "text":
-                found += [
-                    Output(j, "topic", f"_topic{i}") for i in range(self._topics(j, [""]).size)
-                ]
-                continue
-            spellings = getattr(self, "_spellings_", {}).get(j, {})
-            for word in (name.removeprefix("x0_") for name in step.get_feature_names_out()):
-                found.append(
-                    Output(j, "rare", "_infrequent")
-                    if word == "infrequent_sklearn"
-                    else Output(j, "level", f"_{word or 'missing'}", spellings.get(word, word))
-                )
-        return found
+        found = (output for j, step in enumerate(self._by_column_) for output in step.outputs(j))
+        return sorted(found, key=lambda output: (not output.is_measure, output.role != "gap"))
 
     def _origins(self) -> Array:
         """Return for each output column the position of the input that it comes from."""
@@ -395,7 +279,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             In the order of the output.
         """
         names = input_names(self, input_features)
-        return np.array([names[o.column] + o.suffix for o in self._outputs()], dtype=object)
+        found: dict[str, None] = {}
+        for output in self._outputs():
+            name = names[output.column] + output.suffix
+            spellings = chain([name], (f"{name}_{k}" for k in count(2)))
+            found[next(own for own in spellings if own not in found)] = None
+        return np.array(list(found), dtype=object)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrated(state) if "_imputer_" in state else state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

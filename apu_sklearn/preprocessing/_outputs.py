@@ -8,7 +8,7 @@ class Output(NamedTuple):
 
     #: The position of the input column that it comes from.
     column: int
-    #: "number"; "days", "weekday" or "hour"; "gap"; "level" or "rare"; or "topic".
+    #: "number"; "days", "weekday" or "hour"; "gap"; "level" or "rare"; "topic"; or "ratio".
     role: str
     #: What its name adds to the input's.
     suffix: str = ""

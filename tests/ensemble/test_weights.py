@@ -6,8 +6,8 @@ from apu_sklearn._ensemble.member import Ensemble, Member
 from apu_sklearn._ensemble.weights import stacking_weights
 from apu_sklearn._estimates.held_out import HeldOut, Priors
 from apu_sklearn._models import FeatureMap, LinearScore
-from apu_sklearn._sets.named import Named
 from apu_sklearn._sets.sets import Sample
+from apu_sklearn._utils.named import Named
 from apu_sklearn.datasets import make_positive_shift
 
 

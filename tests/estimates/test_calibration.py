@@ -3,8 +3,8 @@ import pytest
 
 from apu_sklearn._estimates.calibration import calibrate, refine
 from apu_sklearn._estimates.held_out import HeldOut, Priors
-from apu_sklearn._sets.named import Named
 from apu_sklearn._sets.sets import Sample
+from apu_sklearn._utils.named import Named
 
 
 def gaussian_scores(gap, seed, n=20_000):

@@ -27,10 +27,10 @@ from apu_sklearn._estimates.held_out import HeldOut, Priors
 from apu_sklearn._estimates.rates import Estimate
 from apu_sklearn._estimates.thresholds import for_goal
 from apu_sklearn._sets.arguments import read_fit_input
-from apu_sklearn._sets.named import Named
 from apu_sklearn._sets.sets import Sample, Samples
 from apu_sklearn._survey.entry import encode
 from apu_sklearn._survey.priors import with_labeled_share
+from apu_sklearn._utils.named import Named
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.model_selection import GridSearchCV
 from apu_sklearn.pipeline import make_pipeline

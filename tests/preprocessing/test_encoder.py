@@ -52,6 +52,10 @@ def test_each_kind_of_column_gets_its_known_values():
         ["1.234,5", "2", "-0,25"],
         ["$1,234.50", "$2", "-$0.25"],
         ["1.2345E+03", 2, "-.25"],
+        ["₹1,234.50", "₹ 2", "(₹0.25)"],
+        ["R$ 1.234,5", "R$ 2", "0,25-"],
+        ["1’234.5 ₣", "٢ ₣", "-0.25 ₣"],
+        ["1\u202f234,5 ₽", "2 ₽", "−0,25 ₽"],
     ],
 )
 def test_numbers_as_people_type_them(typed):
@@ -69,6 +73,11 @@ def test_numbers_as_people_type_them(typed):
         "%d-%b-%Y %H:%M",
         "%B %d, %Y %H:%M",
         "%a, %d %b %Y %H:%M:%S +0000",
+        "%Y-%m-%d %H:%M:%S.%f+00",
+        "%Y-%m-%d %H:%M:%S CET",
+        "%a %b %d %H:%M:%S %Y",
+        "%d%b%Y %H:%M",
+        "%Y%m%dT%H%M%S",
     ],
 )
 def test_dates_as_people_type_them(spelling):
@@ -76,7 +85,9 @@ def test_dates_as_people_type_them(spelling):
     assert_allclose(encoded(d=dates.strftime(spelling)), encoded(d=dates))
 
 
-@pytest.mark.parametrize("cells", [["01/02/2024", "03/04/2024"], ["1,234", "12"]])
+@pytest.mark.parametrize(
+    "cells", [["01/02/2024", "03/04/2024"], ["1,234", "12"], ["1.250 €", "980 €"], ["1.250", "980"]]
+)
 def test_an_ambiguous_spelling_is_named(cells):
     with pytest.raises(ValueError, match=f"Column 'c' holds '{cells[0]}'.*two different"):
         encoded(c=cells)
@@ -87,7 +98,8 @@ def test_rare_and_unseen_categories_share_a_column_and_codes_keep_their_meaning(
     assert encoder.get_feature_names_out().tolist() == ["c_250", "c_v5", "c_infrequent"]
     assert encoder.transform(pd.DataFrame({"c": [250.0, 7]})).tolist() == [[1, 0, 0], [0, 0, 1]]
     many = np.random.default_rng(0).integers(0, 300, 6000)
-    assert encoded(c=[f"k{i}" for i in many]).shape == (6000, 100)
+    with pytest.warns(AssumptionWarning, match="'c' has 300 values.*Pass y"):
+        assert encoded(c=[f"k{i}" for i in many]).shape == (6000, 100)
 
 
 def test_text_alone_or_beside_other_columns_keeps_its_topics():

@@ -10,8 +10,8 @@ from apu_sklearn._review.audit import audited_count, draw_audit
 from apu_sklearn._review.counts import confirmation_rate
 from apu_sklearn._review.growth import excess_knots
 from apu_sklearn._review.likelihood import HAZARD, SHARE, Evidence, fit_history, log_odds
-from apu_sklearn._sets.named import Named
 from apu_sklearn._sets.sets import Pair, Sample
+from apu_sklearn._utils.named import Named
 
 
 @given(st.integers(0, 1000))

@@ -42,7 +42,7 @@ def test_the_loop_finds_a_new_kind_and_passes_over_a_harmless_one():
     assert "new" in set(desk.queue(20)["picked_for"])
     reviewed = job.kind[~np.isnan(job.review(desk, 20, rounds=5))]
     assert np.sum(reviewed == 2) > 0.7 * np.sum(job.kind == 2)
-    assert np.sum(reviewed == 3) < 0.4 * np.sum(job.kind == 3)
+    assert np.sum(reviewed == 3) < 0.5 * np.sum(reviewed == 2)
     assert desk.cases_.low <= job.y[job.now].sum() <= desk.cases_.high
     assert desk.cases_.low >= np.isin(reviewed, (1, 2)).sum()
     new, harmless = desk.predict_proba(job.X.iloc[:2].assign(a=0, b=[5, 0], c=[0, 5]))[:, 1]

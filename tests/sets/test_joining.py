@@ -1,3 +1,7 @@
+import datetime as dt
+from zoneinfo import ZoneInfo
+
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -51,3 +55,29 @@ def test_a_column_that_one_set_leaves_empty(kind):
 
 def test_token_lists_of_one_length_join_those_of_another():
     assert stack([["a", "b"]], [["c"], ["d", "e"]])[0] == [["a", "b"], ["c"], ["d", "e"]]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_dates_keep_their_time_of_day_and_their_instant(kind):
+    day, moment = dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 15)
+    assert (
+        list(nw.from_native(stack(kind({"c": [day]}), kind({"c": [moment]}))[0])["c"])[1] == moment
+    )
+    utc, tokyo = (moment.replace(tzinfo=ZoneInfo(zone)) for zone in ("UTC", "Asia/Tokyo"))
+    assert nw.from_native(stack(kind({"c": [utc]}), kind({"c": [tokyo]}))[0])["c"].to_list() == [
+        utc,
+        tokyo,
+    ]
+    with pytest.raises(ValueError, match="Column 'c' is of the type"):
+        stack(kind({"c": [moment]}), kind({"c": [tokyo]}))
+
+
+def test_types_that_differ_only_in_their_storage_join():
+    loose = pa.table({"c": ["u", "v"]})
+    strict = loose.cast(pa.schema([pa.field("c", pa.string(), nullable=False)]))
+    view = pa.table({"c": pa.array(["u", "v"], pa.string_view())})
+    assert stack(strict, view, loose)[0]["c"].to_pylist() == ["u", "v"] * 3
+    coded = pd.DataFrame({"c": pd.arrays.ArrowExtensionArray(loose["c"].dictionary_encode())})
+    assert stack(coded, coded)[0].c.tolist() == ["u", "v"] * 2
+    small, large = pl.DataFrame({"c": [1]}).cast(pl.Int8), pl.DataFrame({"c": [2**60 + 1]})
+    assert stack(small, large)[0]["c"].to_list() == [1, 2**60 + 1]

@@ -1,0 +1,150 @@
+"""Categories as 0/1 columns, and those of many values by how common each is in each set."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._sets.gaps import GAP_WORDS
+from .._utils.findings import EVIDENCE
+from .._utils.typing import Array
+from ._cells import as_number
+from ._columns import Column
+
+# A value in fewer rows than this cannot be told from chance, and shares a column with the rest.
+_LEAST_ROWS = 5
+#: The most 0/1 columns for one input.
+MOST_LEVELS = 100
+#: A row's ratios are learnt from nine tenths of the others, and so are close to a new row's.
+FOLDS = 10
+#: The set that each ratio holds against U_tr.
+RATIOS = {"known": "P", "growth": "U_te"}
+_TRUTHS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
+
+
+def _word(cell: Any) -> str:
+    return "" if cell is None else unicodedata.normalize("NFKC", str(cell))
+
+
+def _alias(cell: Any) -> str:
+    """Return the word under which 1, 1.0 and "1" are one, as are all the words for a gap."""
+    if cell is None or cell in GAP_WORDS:
+        return ""
+    number = as_number(cell)
+    return _word(cell) if np.isnan(number) else f"{number:.15g}"
+
+
+def _words_of(column: Column) -> list[str]:
+    """Return the word that each distinct cell is learnt under. Long IDs are no numbers."""
+    is_declared = column.declared == "category"
+    return [
+        _word(cell) if is_declared or re.search(r"\d{16}", str(cell)) else _alias(cell)
+        for cell in column.cells or ()
+    ]
+
+
+def _lookup(words: Iterable[str], places: Iterable[int]) -> dict[str, int]:
+    """Map words to places, and with them the other types that their cells may come in."""
+    found = dict(zip(words, places, strict=True))
+    others = {_TRUTHS.get(word) or _alias(word): place for word, place in found.items()}
+    return {alias: place for alias, place in others.items() if "e+" not in alias} | found
+
+
+def _places(column: Column, lookup: dict[str, int], default: int) -> Array:
+    def place(cell: Any) -> int:
+        found = lookup.get(_word(cell))
+        return lookup.get(_alias(cell), default) if found is None else found
+
+    return column.each(place, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A category's 0/1 columns. Saved models name its fields."""
+
+    #: The word of each column but the last, if that is for rare values; and the user's spelling.
+    words: list[str]
+    spellings: list[str]
+    has_rare: bool
+    lookup: dict[str, int]
+
+    def __call__(self, column: Column) -> Array:
+        """Return (n_rows, n_columns). An unseen value is a rare one, or else marks no column."""
+        places = _places(column, self.lookup, len(self.words))
+        return places[:, None] == np.arange(len(self.words) + self.has_rare)
+
+
+def fit_levels(column: Column) -> Levels:
+    """Give the most common values a column each."""
+    words, first, codes = np.unique(
+        np.array(_words_of(column), object), return_index=True, return_inverse=True
+    )
+    counts = np.bincount(codes[column.values], minlength=len(words))
+    kept = np.flatnonzero(counts >= _LEAST_ROWS)
+    if has_rare := len(kept) < len(words) or len(words) > MOST_LEVELS:
+        kept = np.sort(kept[np.argsort(counts[kept], kind="stable")[1 - MOST_LEVELS :]])
+    own, spellings = words[kept].tolist(), [(column.spellings or [])[i] for i in first[kept]]
+    # A rare value must not pass for another's alias.
+    rare = {word: len(own) for word in np.delete(words, kept) if _alias(word) != word}
+    return Levels(own, spellings, has_rare, _lookup(own, range(len(own))) | rare)
+
+
+@dataclass(frozen=True, eq=False)
+class Ratios:
+    """Each value's log ratios of observed to expected rows. Saved models name its fields."""
+
+    #: Keys of `RATIOS`.
+    names: list[str]
+    lookup: dict[str, int]
+    #: (n_values + 1, n_names). The last row is for unseen values.
+    table: Array
+
+    def __call__(self, column: Column) -> Array:
+        """Return (n_rows, n_names)."""
+        return self.table[_places(column, self.lookup, -1)]
+
+
+def _log_ratio(own: Array, source: Array) -> Array:
+    """Compare two sets' counts of each value. One more row on each side shrinks rare ones to 0."""
+    expected = source * own.sum() / max(source.sum(), 1)
+    return np.log1p(own) - np.log1p(expected)
+
+
+def fit_ratios(column: Column, sets: Array, folds: Array) -> tuple[Ratios, Array]:
+    """Return the ratios that tell held-out rows apart, and their cross-fitted values.
+
+    Every row of every set is scored without its own fold, so that the sets stay alike where the
+    values say nothing. `sets` and `folds` have the shape (n_rows,).
+    """
+    column = column.as_cells()
+    words, codes = np.unique(np.array(_words_of(column), object), return_inverse=True)
+    codes, size = codes[column.values], len(words) + 1
+
+    def counts(name: str) -> Array:
+        return np.bincount((folds * size + codes)[sets == name], None, FOLDS * size).reshape(
+            -1, size
+        )
+
+    source, kept = counts("U_tr"), {}
+    for name, other in RATIOS.items():
+        own = counts(other)
+        tables = [
+            _log_ratio(own.sum(0) - a, source.sum(0) - b) for a, b in zip(own, source, strict=True)
+        ]
+        held_out = np.array(tables)[folds, codes]
+        sides = held_out[sets == other], held_out[sets == "U_tr"]
+        if min(map(len, sides)) < _LEAST_ROWS:
+            continue
+        # Two rows of one value each lift the other, which doubles the variance.
+        error = np.sqrt(2 * np.concatenate(sides).var() * sum(1 / len(side) for side in sides))
+        if sides[0].mean() - sides[1].mean() > EVIDENCE * error:
+            kept[name] = _log_ratio(own.sum(0), source.sum(0)), held_out
+    table, values = (
+        np.reshape([pair[i] for pair in kept.values()], (len(kept), n)).T
+        for i, n in enumerate((size, len(codes)))
+    )
+    lookup = _lookup(words.tolist(), range(len(words))) if kept else {}
+    return Ratios(list(kept), lookup, table), values

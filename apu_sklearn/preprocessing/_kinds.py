@@ -1,0 +1,152 @@
+"""What kind of thing a column holds, and what the user should hear of it."""
+
+import datetime as dt
+import re
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._sets.gaps import GAP_WORDS
+from .._sets.joining import mixed_types
+from .._sets.sets import FEW_ROWS
+from .._utils.typing import Array
+from ._cells import as_moment
+from ._columns import Column
+from ._styles import SLIPS, STYLES, Style, both_ways, settle
+from ._text import count_words
+
+# Among fewer rows, values may all differ by chance; and a person would list no more levels.
+_MANY = 50
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|nbr|row|unnamed)($|[\W_]))|[a-z]I[dD]$")
+# Such as a diagnosis: V57 beside 428.
+_CODE = re.compile(r"[a-z]+-?\d[\w.]*|\d+[a-z]\w*")
+# A number with a unit in letters, or a year with a day.
+_UNREAD = re.compile(
+    r"[^\W\d]{1,4}(\.? \W?|\.)[\d.,' ]+|[\d.,' ]+ [^\W\d]{1,4}\.?|\D{0,4}\d+[.,]\d\d\D{0,4}"
+    r"|(?=.{6,40}$)(?=.*(?<!\d)(19|20)\d\d(?!\d)).*(?<!\d)\d\d?(?!\d).*"
+)
+_DECLARE = "Convert it, or give it a categorical type if that is right."
+
+
+class Reading(NamedTuple):
+    """A column's kind: a number, a date, a category or text."""
+
+    kind: str
+    style: Style | None = None
+    #: What may be wrong with that, in words that follow the column's name.
+    doubt: str = ""
+
+
+def _dates_reading(cells: list[Any], style: Style) -> Reading:
+    """Add the time zone, if the cells share one, and any doubt about their century."""
+    some = cells[:: len(cells) // 500 + 1]
+    moments = {
+        cell: moment for cell in some if (moment := as_moment(cell, style.spelling or "dmy"))
+    }
+    zones = [moment.tzinfo for moment in moments.values() if moment.tzinfo]
+    style = style._replace(zone=zones[0] if len(set(map(str, zones))) == 1 else None)
+    # Little is dated over ten years ahead.
+    for cell, moment in moments.items():
+        if moment.year > dt.date.today().year + 10 and str(moment.year) not in str(cell):
+            doubt = f"holds {cell!r}, which is read as {moment.year}. Write years in four digits."
+            return Reading("date", style, doubt)
+    return Reading("date", style)
+
+
+def _typed_reading(column: Column, kind: str) -> Reading | None:
+    """Read a column as numbers or dates, if most of its rows are."""
+    cells, style, rows = column.cells or [], Style(kind), column.values[~column.gaps]
+    # A look at some rows spares the parsers a column of names.
+    some = [both_ways(cells[i], style) for i in rows[:: len(rows) // _MANY + 1]]
+    if np.isnan(some).all():
+        return None
+    found = np.array([both_ways(cell, style) for cell in cells])
+    is_stray = np.isnan(found).all(axis=1)
+    if is_stray[rows].mean() >= 1 / 2:
+        return None
+    strays = [str(cells[i]) for i in np.unique(rows[is_stray[rows]])]
+    is_coded = sum(bool(_CODE.fullmatch(cell)) for cell in strays) > max(len(strays) / 2, 3)
+    is_level = 4 * len(strays) > len(np.unique(rows)) and is_stray[rows].mean() > SLIPS
+    if is_coded or is_level:
+        doubt = f"is mostly {kind}s, but is read as categories for the likes of {strays[0]!r}."
+        return Reading("category", None, f"{doubt} {_DECLARE}")
+    style = Style(kind, settle(column, kind, found), bool(strays))
+    return _dates_reading(cells, style) if kind == "date" else Reading(kind, style)
+
+
+def reading_of(column: Column) -> Reading:
+    """Decide from its type and its cells what a column holds."""
+    if column.cells is None:
+        kind = column.declared or "number"
+        return Reading(kind, Style(kind, zone=column.zone))
+    if column.declared:
+        return Reading(column.declared)
+    if column.gaps.all():
+        return Reading("number", Style("number"))
+    for kind in STYLES:
+        if found := _typed_reading(column, kind):
+            return found
+    cells = [str(cell) for cell in column.cells if cell is not None and cell not in GAP_WORDS]
+    some, doubt = cells[:500], ""
+    unread = [cell for cell in some if len(cell) <= 40 and _UNREAD.fullmatch(cell)]
+    if len(unread) > max(len(some) / 2, FEW_ROWS):
+        doubt = (
+            f"holds the likes of {unread[0]!r}, which are not read as numbers or dates. {_DECLARE}"
+        )
+    n_words = np.median([count_words(cell) for cell in some])
+    # Labels repeat, whereas sentences seldom do.
+    is_varied = len(cells) > max(len(column.values) / 10, 2) or (len(cells) > _MANY and n_words > 3)
+    return Reading("text" if n_words >= 2 and is_varied else "category", None, doubt)
+
+
+def is_named_as_id(column: Column) -> bool:
+    """Tell whether a column's name says that its numbers are labels."""
+    return bool(_ID_NAME.search(str(column.name)))
+
+
+def identifies_rows(
+    column: Column, numbers: Array | None, sets: Array, n_distinct: Callable[[], int], thinning: int
+) -> bool:
+    """Tell a column of categories, or of `numbers`, that only names the `n_distinct` rows."""
+    values = column.values if numbers is None else numbers
+    values, sets = values[~column.gaps], sets[~column.gaps]
+    if len(values) < _MANY or (values != np.round(values)).any():
+        return False
+    if len(distinct := np.unique(values)) < _MANY / 3:
+        return False
+    # Numbers may start again in each set. A few rows may share a name by mistake.
+    count = sum(len(np.unique(values[sets == s])) for s in np.unique(sets))
+    if count < max(_MANY, len(values) / 10) or count < 0.95 * min(len(values), n_distinct()):
+        return False
+    # Amounts can all differ too, but are not consecutive.
+    return bool(
+        numbers is None or np.median(np.diff(distinct)) <= thinning or is_named_as_id(column)
+    )
+
+
+def marks_the_target(seconds: Array, sets: Array) -> bool:
+    """Tell whether enough of U_te is dated outside the span of U_tr to pass for rare positives."""
+    source, target = (seconds[(sets == name) & ~np.isnan(seconds)] for name in ("U_tr", "U_te"))
+    if min(len(source), len(target)) < 10:
+        return False
+    # By chance alone, 2 / len(source) of it lies outside.
+    allowed = min(0.02 + 10 / len(source) + 1 / len(target), 0.5)
+    return bool(np.mean((target < source.min()) | (target > source.max())) > allowed)
+
+
+def check_one_type(column: Column, sets: Array) -> None:
+    """Raise if the column holds numbers in one set and text in another."""
+    if not any(isinstance(cell, Real) for cell in column.cells or ()):
+        return
+    is_text = column.each(lambda cell: isinstance(cell, str), bool)
+    shares = {
+        name: is_text[rows].mean()
+        for name in np.unique(sets).tolist()
+        if (rows := (sets == name) & ~column.gaps).any()
+    }
+    numeric, text = ([name for name in shares if shares[name] == share] for share in (0, 1))
+    if numeric and text:
+        words = column.each(lambda cell: cell)[is_text & (sets == text[0])]
+        raise mixed_types(column.name, numeric[0], text[0], words.tolist())

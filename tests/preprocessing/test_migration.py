@@ -1,0 +1,29 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder
+
+from apu_sklearn.exceptions import AssumptionWarning
+from apu_sklearn.preprocessing import TableEncoder
+
+
+def test_the_state_of_release_0_2_answers_as_it_did():
+    one_hot = OneHotEncoder(min_frequency=2, handle_unknown="infrequent_if_exist")
+    encoder = TableEncoder.__new__(TableEncoder)
+    encoder.__setstate__(
+        {
+            "n_features_in_": 2,
+            "_columns_": ["c", "n"],
+            "kinds_": ["category", "number"],
+            "_imputer_": SimpleImputer(add_indicator=True).fit([[7], [np.nan]]),
+            "_steps_": {0: one_hot.fit([["1"], ["1"], ["web"], ["web"], ["app"]])},
+            "_styles_": {1: (".", ())},
+        }
+    )
+    batch = pd.DataFrame({"c": ["WEB", 1.0, "new"], "n": ["1.250", "2,5", None]})
+    expected = [[1250, 0, 0, 1, 0], [2.5, 0, 1, 0, 0], [7, 1, 0, 0, 1]]
+    assert encoder.transform(batch).tolist() == expected
+    with pytest.warns(AssumptionWarning, match="'2,5'"):
+        found = encoder.transform(pd.DataFrame({"c": "web", "n": ["1.250", "2,5", *range(20)]}))
+    assert found[:2, 0].tolist() == [1.25, 7]
