@@ -63,16 +63,17 @@ def pick(belief: Belief, rows: Rows, log_odds: Array, n: int) -> Array:
 
 def with_probes(order: Array, log_odds: Array, groups: Sequence[tuple[Array, int]]) -> Array:
     """Bring forward the rows that would settle each group, given as its rows and its verdicts."""
-    wanted = []
-    for rows, n_verdicts in groups:
-        ranked = np.r_[
-            order[np.isin(order, rows)], rows[np.argsort(-log_odds[rows], kind="stable")]
-        ]
-        wanted.append(list(dict.fromkeys(ranked))[: max(SETTLING - n_verdicts, 0)])
-    probes = dict.fromkeys(row for rows in wanted for row in rows)
     queue = order.tolist()
-    for count, row in enumerate(probes, 1):
-        if row not in queue[: count * _PACE]:
-            queue = [other for other in queue if other != row]
-            queue.insert(count * _PACE - 1, row)
+    waiting = [(rows[np.argsort(-log_odds[rows], kind="stable")], done) for rows, done in groups]
+    for place in range(_PACE - 1, len(order), _PACE):
+        for rows, done in waiting:
+            if (
+                done + (is_ahead := np.isin(rows, queue[:place])).sum() < SETTLING
+                and not is_ahead.all()
+            ):
+                probe = rows[np.argmin(is_ahead)]
+                queue[place:] = [probe, *(row for row in queue[place:] if row != probe)]
+                break
+        else:
+            break
     return np.array(queue[: len(order)], np.intp)

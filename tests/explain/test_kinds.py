@@ -14,6 +14,7 @@ def test_new_cases_and_harmless_newcomers_get_rules_and_are_settled_by_the_queue
     kinds = desk.report().kinds
     assert [kind.status for kind in kinds] == ["unreviewed"] * 2
     queue = desk.queue(30)
+    assert queue[:12].equals(desk.queue(12))
     assert set(queue.row[queue.picked_for == "new"]) <= {r for kind in kinds for r in kind.rows}
     verdicts = job.review(desk, 30)
     cases, harmless = desk.report().kinds
