@@ -11,14 +11,19 @@ from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from .._learning.contrast import wrapped_contrast
+from .._estimates.held_out import Priors
+from .._learning.contrast import Contrast, wrapped_contrast
 from .._learning.trees import default_forest
+from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
+from .._models.kernels import typical_scales
 from .._sets.folds import Folds
 from .._sets.sets import Pair
+from .._solver.solver import Solver
 from .._survey.columns import moved_columns
 from .._utils.named import Named
 from .._utils.typing import Array
+from ..risks._formulas import Risk, wuu
 
 # A column whose values have moved in more than this share of the rows tells their date.
 _DATING = 0.5
@@ -29,7 +34,11 @@ _TOP_ROWS = 12
 # The chance that a bin's bound on the ratio is too high.
 _DOUBT = 0.05
 # More of any of these costs time, and finds no more.
-_FOLDS, _TREES, _ROWS = 3, 12, 10_000
+_FOLDS, _TREES, _LANDMARKS, _ROWS = 3, 12, 300, 10_000
+# A forest misses a kind that differs a little in many columns, and a kernel one that differs much
+# in a few. The kernel's score swings more, so it has this smaller share. So few rows lie in a kind
+# that only a weak penalty lets it show.
+_KERNEL_SHARE, _ALPHA = 0.25, 1e-5
 
 
 class Growth(NamedTuple):
@@ -77,6 +86,20 @@ def excess_knots(scores: Named[Array], pair: Pair) -> Array:
     return np.array([middles, excess(brentq(surplus, 1, ratio.max()) if surplus(1) > 0 else 1)])
 
 
+def _wuu(folds: Folds) -> Contrast:
+    """Minimise the paper's wUU risk over a kernel, for the largest new kind that can count."""
+    pair, b = folds.sets, _MOST_GROWTH
+    landmarks, scale = pair.sample(_LANDMARKS).first.X, Priors(0, b).rarity
+    kernel = FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
+    design = FeatureCandidate(kernel, "rbf").design(pair)
+    # The risk does not read P.
+    risk = Risk(lambda c, first, second: wuu(c, second, second, first, b=b), "sigmoid", "abs")
+    solver, alphas = Solver(risk, 30, scale=scale).rough, np.full(len(folds), _ALPHA * scale)
+    x = solver.solve(design, folds.weights(), alphas).x
+    scores = pair.map_names(lambda name: folds.out_of_fold(name, design.scores(name, x)))
+    return Contrast([design.model(x.mean(axis=0))], scores, "wUU")
+
+
 def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     """Tell a period, the pair's first sample, from the negatives, on some of the trees' columns."""
     kept = FeatureMap(
@@ -89,12 +112,22 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     width = int(np.ceil(min(0.3 * len(columns), 2 * len(columns) ** 0.5)))
     forest = default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width)
     found = wrapped_contrast(forest, folds, folds.weights(), ("first", "second"), n_jobs)
-    shares = tuple(map(TargetShare, found.models))
-    knots = excess_knots(found.scores.map(expit), Pair(sample, pair.seed))
-    scores = (found.extended(sample, whole) if sample.is_subsample else found).scores
+    smooth, share = _wuu(folds), _KERNEL_SHARE
+
+    def mixed(trees: Array, kernel: Array) -> Array:
+        return (1 - share) * expit(trees) + share * expit(kernel)
+
+    knots = excess_knots(found.scores.map(mixed, smooth.scores), Pair(sample, pair.seed))
+    held_out = mixed(
+        *(
+            (c.extended(sample, whole) if sample.is_subsample else c).scores.first
+            for c in (found, smooth)
+        )
+    )
     importances = np.zeros(pair.n_columns)
     importances[columns] = np.mean(
         [cast(LogRatio, m).estimator.feature_importances_ for m in found.models], axis=0
     )
-    score = Blend(shares, np.full(len(shares), 1 / len(shares)), features=kept)
-    return Growth(score, expit(scores.first), knots, importances)
+    weights = np.r_[np.full(len(folds), (1 - share) / len(folds)), share]
+    score = Blend(tuple(map(TargetShare, found.models + smooth.models)), weights, features=kept)
+    return Growth(score, held_out, knots, importances)
