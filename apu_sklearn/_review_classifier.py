@@ -354,9 +354,9 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
                 review has `found`, and an estimate of all its `cases`.
             `kinds`
                 The groups of rows that are new or much grown: each one's `rule` in words, its
-                `rows` in X, the number `expected`, the numbers `reviewed` and of `positives`, and
-                its `status`. That is ``"unreviewed"`` below three verdicts, and then ``"cases"`` if
-                at least half are, or else ``"harmless"``.
+                `rows` in X, the number `expected`, the numbers `reviewed` and of `positives`, the
+                `cases` that it likely holds, and its `status`: ``"cases"``, ``"harmless"``, or
+                ``"unreviewed"`` below three verdicts.
             `backtest`
                 For recent periods, from `first` to `last`: the number of cases `confirmed` since,
                 and their share in the top tenth by the `model`, its `known_kinds` and `chance`.
@@ -365,14 +365,14 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         """
         check_is_fitted(self)
         ledger, (places, top) = self._ledger_, self._next(10, reasons=True)
-        rows = ledger.now[places]
+        rows, (waiting, z) = ledger.now[places], self._open_rows()
         return Report(
             periods_of(ledger, self._belief_.parameters, self.cases_),
-            kinds_of(ledger, self._groups_),
+            kinds_of(ledger, self._groups_, waiting, expit(z)),
             list(self._trials_),
             list(self._findings_),
             self.audited_cases_,
-            outlook_of(expit(self._open_rows()[1])),
+            outlook_of(expit(z)),
             {"label": rows if ledger.index is None else ledger.index[rows], **top},
         )
 

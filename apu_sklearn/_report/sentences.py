@@ -85,7 +85,9 @@ def verdicts(kind: "Kind") -> str:
     """Say what the reviews made of a kind."""
     if not kind.reviewed:
         return "None has been reviewed."
-    return f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed."
+    said = f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed"
+    is_more = kind.status != "unreviewed" and kind.cases > kind.positives + 1
+    return said + f"; about {count(kind.cases)} in all" * is_more + "."
 
 
 def outlook(report: "Report") -> str:

@@ -39,6 +39,8 @@ class Kind:
     positives: int
     #: ``"cases"``, ``"harmless"`` or ``"unreviewed"``.
     status: str
+    #: The cases that it is expected to hold, found or not.
+    cases: float
 
 
 @dataclass(frozen=True)

@@ -31,15 +31,18 @@ def periods_of(ledger: Ledger, parameters: Gaussian, cases: Estimate) -> list[Pe
     return [Period(*fields) for fields in zip(ledger.names, *counts, estimates, strict=True)]
 
 
-def kinds_of(ledger: Ledger, groups: Sequence[Group]) -> list[Kind]:
-    """Add to each group what the verdicts say of it. A confirmation counts as a yes."""
+def kinds_of(ledger: Ledger, groups: Sequence[Group], places: Array, chances: Array) -> list[Kind]:
+    """Add to each group its verdicts, and the `chances` of the open rows at these `places`."""
     kinds = []
     for group in groups:
         rows = ledger.now[group.places]
+        # A confirmation counts as a yes.
         reviewed, positives = int((~ledger.is_open[rows]).sum()), int(ledger.found[rows].sum())
-        status = "cases" if 2 * positives >= reviewed else "harmless"
+        cases = positives + float(chances[np.isin(places, group.places)].sum())
+        # The reviewed rows were the likeliest, and may be a small corner of a harmless group.
+        status = "cases" if 2 * positives >= reviewed and 4 * cases >= len(rows) else "harmless"
         status = status if reviewed >= SETTLING else "unreviewed"
-        kinds.append(Kind(group.rule, rows, group.expected, reviewed, positives, status))
+        kinds.append(Kind(group.rule, rows, group.expected, reviewed, positives, status, cases))
     return sorted(kinds, key=lambda kind: ("cases", "unreviewed", "harmless").index(kind.status))
 
 

@@ -5,7 +5,9 @@ import pytest
 from helpers import monthly_job
 
 from apu_sklearn._explain.conditions import Condition
-from apu_sklearn._explain.kinds import find_groups
+from apu_sklearn._explain.kinds import Group, find_groups
+from apu_sklearn._review.digest import kinds_of
+from apu_sklearn._review.ledger import Ledger
 
 
 def test_new_cases_and_harmless_newcomers_get_rules_and_are_settled_by_the_queue():
@@ -63,3 +65,13 @@ def test_a_burst_of_two_customers_is_no_group():
     X[:60, 0] = 2
     assert [len(group.places) for group in groups_in(X, np.arange(600))] == [60]
     assert not any(groups_in(X, np.r_[np.arange(60) % 2, 60:600], seed) for seed in range(4))
+
+
+def test_cases_in_a_corner_do_not_make_a_large_group_one_of_cases():
+    verdicts = np.r_[np.ones(5), np.full(95, -1)]
+    ledger = Ledger(np.zeros(100), ["now"], np.zeros(100, bool), verdicts, np.full(100, np.nan))
+    for chance, status in ((0.01, "harmless"), (0.6, "cases")):
+        (kind,) = kinds_of(
+            ledger, [Group("", np.arange(100), 1)], np.arange(5, 100), np.full(95, chance)
+        )
+        assert (kind.status, kind.cases) == (status, pytest.approx(5 + 95 * chance))
