@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from .._estimates.held_out import Priors
 from .._learning.contrast import Contrast, wrapped_contrast
-from .._learning.trees import default_forest
+from .._learning.trees import boosting, default_forest
 from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
 from .._models.kernels import typical_scales
@@ -35,10 +35,11 @@ _TOP_ROWS = 12
 _DOUBT = 0.05
 # More of any of these costs time, and finds no more.
 _FOLDS, _TREES, _LANDMARKS, _ROWS = 3, 12, 300, 10_000
-# A forest misses a kind that differs a little in many columns, and a kernel one that differs much
-# in a few. The kernel's score swings more, so it has this smaller share. So few rows lie in a kind
-# that only a weak penalty lets it show.
-_KERNEL_SHARE, _ALPHA = 0.25, 1e-5
+# The shares of a forest, which sees a kind that a few columns mark together; of boosted trees, for
+# the far end of one column; and of a kernel, for a kind that differs a little in many.
+_SHARES = (0.3, 0.5, 0.2)
+# So few rows lie in a kind that only a weak penalty lets it show.
+_ALPHA = 1e-5
 
 
 class Growth(NamedTuple):
@@ -111,23 +112,20 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     # A new kind is small and shows in few columns, so each split looks at twice the usual number.
     width = int(np.ceil(min(0.3 * len(columns), 2 * len(columns) ** 0.5)))
     forest = default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width)
-    found = wrapped_contrast(forest, folds, folds.weights(), ("first", "second"), n_jobs)
-    smooth, share = _wuu(folds), _KERNEL_SHARE
+    trees = boosting(15).set_params(learning_rate=0.3, max_leaf_nodes=6, l2_regularization=3)
+    task = folds, folds.weights(), ("first", "second"), n_jobs
+    parts = [wrapped_contrast(forest, *task), wrapped_contrast(trees, *task), _wuu(folds)]
 
-    def mixed(trees: Array, kernel: Array) -> Array:
-        return (1 - share) * expit(trees) + share * expit(kernel)
+    def mixed(first: Contrast, *others: Contrast) -> Named[Array]:
+        return first.scores.map(lambda *g: _SHARES @ expit(g), *(c.scores for c in others))
 
-    knots = excess_knots(found.scores.map(mixed, smooth.scores), Pair(sample, pair.seed))
-    held_out = mixed(
-        *(
-            (c.extended(sample, whole) if sample.is_subsample else c).scores.first
-            for c in (found, smooth)
-        )
-    )
+    knots = excess_knots(mixed(*parts), Pair(sample, pair.seed))
+    scores = mixed(*(c.extended(sample, whole) if sample.is_subsample else c for c in parts))
     importances = np.zeros(pair.n_columns)
     importances[columns] = np.mean(
-        [cast(LogRatio, m).estimator.feature_importances_ for m in found.models], axis=0
+        [cast(LogRatio, m).estimator.feature_importances_ for m in parts[0].models], axis=0
     )
-    weights = np.r_[np.full(len(folds), (1 - share) / len(folds)), share]
-    score = Blend(tuple(map(TargetShare, found.models + smooth.models)), weights, features=kept)
-    return Growth(score, held_out, knots, importances)
+    models = tuple(TargetShare(model) for part in parts for model in part.models)
+    sizes = [len(part.models) for part in parts]
+    score = Blend(models, np.repeat(np.divide(_SHARES, sizes), sizes), features=kept)
+    return Growth(score, scores.first, knots, importances)
