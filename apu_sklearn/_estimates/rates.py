@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._sets.sets import Sample
+from .._utils.findings import EVIDENCE
 from .._utils.named import Named
 from .._utils.typing import Array
 from .._utils.warnings import warn
@@ -16,8 +17,8 @@ from ..exceptions import AssumptionWarning
 from .held_out import HeldOut, Priors
 
 Z95 = 1.959964
-# A rate is impossible once it is out of range by this many standard errors and this share of rows.
-_EVIDENCE, _SLACK = 3.0, 0.005
+# A rate is impossible once it is out of range beyond its noise, and by this share of rows.
+_SLACK = 0.005
 
 
 @dataclass(frozen=True)
