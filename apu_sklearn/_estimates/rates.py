@@ -30,7 +30,9 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f}  [{self.low:.3f}, {self.high:.3f}]"
+        # Shares have decimals, and counts none.
+        form = ",.0f" if self.high >= 2 else ".3f"
+        return f"{self.value:{form}}  [{self.low:{form}}, {self.high:{form}}]"
 
     @classmethod
     def exactly(cls, value: float) -> "Estimate":
@@ -126,7 +128,7 @@ def warn_if_impossible(flags: HeldOut) -> bool:
     q, (a, b) = flagged_shares(flags), flags.priors
     for name, size in (("false_positive_rate", 1 - b), ("recall", b)):
         value = float(rate(name, q, flags.priors))
-        margin = _EVIDENCE * rate_deviation(name, q, flags.samples, flags.priors) + _SLACK / size
+        margin = EVIDENCE * rate_deviation(name, q, flags.samples, flags.priors) + _SLACK / size
         if not -margin <= value <= 1 + margin:
             cause = "prior_tr is probably too high"
             if name == "recall":

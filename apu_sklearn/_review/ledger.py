@@ -89,6 +89,18 @@ def _check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
         )
 
 
+def _refuse_own_column(X: Table, values: Any, name: str) -> None:
+    """Raise if X still holds the column that an argument was taken from."""
+    label = getattr(values, "name", None)
+    if is_frame(X) and label in column_names(X):
+        own = nw.from_native(X, eager_only=True).get_column(label).to_native()
+        if np.array_equal(np.asarray(own).astype(str), np.asarray(values).astype(str)):
+            raise ValueError(
+                f"X holds the column {label!r}, which is {name} itself, so the model would learn "
+                "nothing else. Drop it from X."
+            )
+
+
 def _read_confirmed(y: Any) -> tuple[Array, Array]:
     """Return which rows are confirmed, and the two classes."""
     remedy = "Use 1 for the rows that are confirmed from outside, and 0 for all others."
@@ -153,6 +165,8 @@ def read_ledger(
     for name, values in (("y", y), ("periods", periods), ("groups", groups)):
         if values is not None:
             _check_vector(values, name, n, labels)
+    for name, values in (("y", y), ("verdicts", verdicts)):
+        _refuse_own_column(X, values, name)
     filled = check_filled(filled_rows(X), "X")
     numbers, names = read_periods(np.zeros(n) if periods is None else periods, period, filled)
     confirmed = np.zeros(n, bool)

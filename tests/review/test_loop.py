@@ -8,6 +8,7 @@ import pytest
 from helpers import may_warn, monthly_job
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
@@ -210,3 +211,10 @@ def test_a_failed_update_leaves_the_model_as_it_was(desk):
     with pytest.raises(ValueError, match="confirmed in y"):
         desk.update(np.zeros(1000))
     pd.testing.assert_frame_equal(desk.queue(10), before)
+
+
+def test_a_table_that_still_holds_its_labels_is_refused_and_counts_print_whole(desk):
+    X = JOB.X.assign(confirmed=JOB.confirmed)
+    with pytest.raises(ValueError, match="column 'confirmed', which is y itself"):
+        clone(desk).fit(X, X.confirmed, periods=JOB.month)
+    assert str(desk.cases_) == "{:.0f}  [{:.0f}, {:.0f}]".format(*vars(desk.cases_).values())
