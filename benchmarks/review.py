@@ -15,22 +15,28 @@ from joblib import Memory, Parallel, delayed
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 from streams import BUDGET, play
-from teams import TEAMS, Desk
+from teams import TEAMS
 
 import apu_sklearn as apu
 
 AUDIT, DRAWS = 50, 25
 
 
-def stream_of(name: str, seed: int) -> Any:
-    """Return a stream."""
-    return next(f[name] for f in stream_families().values() if name in f)(seed=seed)
+def stream_of(name: str, seed: int, share: float | None = None) -> Any:
+    """Return a stream. With a `share`, its positives are dropped down to it."""
+    stream = next(f[name] for f in stream_families().values() if name in f)(seed=seed)
+    if share is None:
+        return stream
+    odds = share / (1 - share) * (1 - stream.y.mean()) / stream.y.mean()
+    kept = (stream.y == 0) | (np.random.default_rng(seed).random(len(stream.y)) < odds)
+    return replace(stream, **{k: v[kept] for k, v in vars(stream).items() if v is not None})
 
 
-def months(name: str, seed: int, team: str) -> pd.DataFrame:
-    """Play one stream."""
+def months(name: str, seed: int, kind: str, share: float | None = None) -> tuple[pd.DataFrame, Any]:
+    """Play one stream. Return its months, and the team as the last month leaves it."""
     warnings.simplefilter("ignore")
-    return play(stream_of(name, seed), TEAMS[team]()).assign(stream=name, seed=seed, team=team)
+    team = TEAMS[kind]()
+    return play(stream_of(name, seed, share), team).assign(stream=name, seed=seed, team=kind), team
 
 
 def run(args: Namespace, teams: list[str]) -> pd.DataFrame:
@@ -38,7 +44,8 @@ def run(args: Namespace, teams: list[str]) -> pd.DataFrame:
     family = {name: key for key, streams in stream_families().items() for name in streams}
     cached = Memory(args.cache, verbose=0).cache(months)
     keys = [(n, s, t) for t in teams for n in args.tasks or family for s in args.seeds]
-    found = pd.concat(Parallel(args.jobs)(delayed(cached)(*key) for key in keys))
+    results = Parallel(args.jobs, return_as="generator")(delayed(cached)(*key) for key in keys)
+    found = pd.concat(outcome for outcome, _ in results)
     return found.assign(family=found.stream.map(family))
 
 
@@ -93,16 +100,11 @@ def counts(args: Namespace) -> None:
     print_table("Counts", header, rows, 3)
 
 
-def audits(name: str, seed: int, share: float | None) -> list[tuple[bool, float]]:
-    """Audit the last month many times. With a `share`, positives are dropped down to it."""
+def audits(name: str, seed: int, share: float | None, cache: Any) -> list[tuple[bool, float]]:
+    """Audit the last month many times."""
     warnings.simplefilter("ignore")
-    stream, rng, team = stream_of(name, seed), np.random.default_rng(seed), Desk()
-    if share:
-        odds = share / (1 - share) * (1 - stream.y.mean()) / stream.y.mean()
-        kept = (stream.y == 0) | (rng.random(len(stream.y)) < odds)
-        fields = {k: v[kept] for k, v in vars(stream).items() if v is not None}
-        stream = replace(stream, **fields)
-    play(stream, team)
+    _, team = Memory(cache, verbose=0).cache(months)(name, seed, "ReviewClassifier", share)
+    stream = stream_of(name, seed, share)
     desk, now = team.desk, stream.month == stream.month.max()
     truth, left = stream.y[now].sum(), stream.y[now & np.isnan(team.verdicts)]
     hits = np.arange(AUDIT + 1)
@@ -121,8 +123,8 @@ def audit(args: Namespace) -> None:
     names = [name for streams in stream_families().values() for name in streams]
     cases = [(name, None) for name in names if name in (args.tasks or names)]
     cases += [(name, 0.01) for name, _ in cases if name in ("commits", "inspections", "staged")]
-    cached = Memory(args.cache, verbose=0).cache(audits)
-    drawn = Parallel(args.jobs)(delayed(cached)(n, s, p) for n, p in cases for s in args.seeds)
+    keys = [(name, seed, share, args.cache) for name, share in cases for seed in args.seeds]
+    drawn = Parallel(args.jobs)(delayed(audits)(*key) for key in keys)
     table = pd.DataFrame(
         np.reshape(drawn, (len(cases), -1, 2)).mean(axis=1),
         [f"{name} at 1%" if share else name for name, share in cases],

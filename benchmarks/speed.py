@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import draw, error, parse, print_table, priors_of, sets_of, suites
-from fits import as_dummies
+from common import draw, error, names_in, parse, print_table, priors_of, sets_of
+from rivals import RIVALS
 from scipy import sparse
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
@@ -197,27 +197,29 @@ print(time.perf_counter() - start)
 """
 
 
-def release(args: argparse.Namespace) -> Rows:
-    """The blend with no priors against that of the release in --release, on one-hot rows."""
-    known = suites()["field"] | suites()["numeric"]
-    for name in (
-        ("intrusion", "network-rare", "bank", "mnist-partial", "table") if args.release else ()
-    ):
-        if name in known:
-            task = as_dummies(draw(name, 0)) if name in suites()["field"] else draw(name, 0)
-            ours, theirs = (
-                float(
-                    subprocess.check_output(
-                        [sys.executable, "-c", _TIMER], input=pickle.dumps(sets_of(task)), cwd=root
-                    )
-                )
-                for root in (Path(apu.__file__).parents[1], args.release)
-            )
-            yield [f"Auto, {name}", ours / theirs, ours, theirs, np.nan]
+def _timed(task: Any, root: Path) -> float:
+    """Time a fit by the package that lies under `root`."""
+    command, sets = [sys.executable, "-c", _TIMER], pickle.dumps(sets_of(task))
+    return float(subprocess.check_output(command, input=sets, cwd=root))
+
+
+def raw(args: argparse.Namespace) -> Rows:
+    """The blend with no priors on raw tables, against boosted trees or the one in --release."""
+    totals = np.zeros(2)
+    for name in names_in(args, "field"):
+        task = draw(name, 0)
+        times = [_timed(task, Path(apu.__file__).parents[1])]
+        if args.release:
+            times.append(_timed(task, args.release))
+        else:
+            times.append(seconds(partial(RIVALS["trees, U_te"], task, 0, 0)))
+        totals += times
+        yield [f"Auto, {name}", times[0] / times[1], *times, np.nan]
+    yield ["**all**", totals[0] / totals[1], *totals, np.nan]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, mnist, scale, blend, release)}
+    parts = {part.__name__: part for part in (linear, mnist, scale, blend, raw)}
     options = parse(__doc__, parts)
     warnings.simplefilter("ignore", FutureWarning)
     for part in options.parts:
