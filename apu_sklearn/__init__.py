@@ -21,7 +21,7 @@ from ._review_classifier import ReviewClassifier
 from ._sets import stack
 from ._weighter import SurrogateNegativeWeighter
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AutoAPUClassifier",

@@ -50,7 +50,7 @@ def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
 
 @document
 class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
-    """Blend PURR, wUU, aPNU and tree models by their held-out risk. Start with this one.
+    """Blend PURR, wUU, aPNU and tree models by their held-out risk. For three sets, start here.
 
     ``fit(P, U_tr, U_te)`` takes tables as they come, through a
     :class:`~apu_sklearn.preprocessing.TableEncoder`. It finds the source's negatives, checks

@@ -1,25 +1,52 @@
 import re
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
+from numpy.testing import assert_allclose
 
 import apu_sklearn as apu
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
+PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if BLOCK.search(page.read_text("utf-8"))]
+README = (ROOT / "README.md").read_text("utf-8")
+DEMO, *OUTPUTS = re.findall(r"^```text\n(.*?)^```", README, re.S | re.M)
 # The pages show what a warning looks like.
-@pytest.mark.filterwarnings("ignore::apu_sklearn.exceptions.AssumptionWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_the_code_of_each_page_runs(page, monkeypatch, tmp_path):
-    code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
+pytestmark = pytest.mark.filterwarnings("ignore::apu_sklearn.exceptions.AssumptionWarning")
+
+
+@pytest.fixture
+def in_a_clone(monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+def assert_printed(printed, shown):
+    """Rounding can change a tree's split, and so a few picks; most of all an interval's top."""
+    number, top = r"(?<![\d-])\d+(?![\d-])", r"\d+(?=[)\]])"
+    assert re.sub(number, "#", printed).split() == re.sub(number, "#", shown).split()
+    for pattern, tolerance in ((number + r"(?![)\]])", 0.15), (top, 0.5)):
+        found, wanted = (list(map(int, re.findall(pattern, text))) for text in (printed, shown))
+        assert_allclose(found, wanted, rtol=tolerance, atol=2)
+
+
+def test_the_first_command_prints_what_the_readme_shows(in_a_clone, capsys):
+    runpy.run_path("examples/quickstart.py", run_name="__main__")
+    assert_printed(capsys.readouterr().out, DEMO)
+    assert "country is MT" in Path("report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("block", range(len(OUTPUTS)))
+def test_the_readme_shows_what_its_code_prints(block, in_a_clone, capsys):
+    exec(BLOCK.findall(README)[block], {})
+    assert_printed(capsys.readouterr().out, OUTPUTS[block])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_of_each_page_runs(page, in_a_clone):
+    code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     names = {"__name__": "__main__"}
     exec(compile(code, page.name, "exec"), names)
     assert len(names) > 2

@@ -34,12 +34,6 @@ def write_corpus(folder, spam_words, seed):
     return folder
 
 
-def test_quickstart_beats_ordinary_pu_learning(monkeypatch, capsys):
-    run_script("quickstart.py", monkeypatch)
-    errors = errors_in(capsys.readouterr().out)
-    assert errors["AutoAPUClassifier"] < 15 < 30 < errors["ordinary PU learning"]
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_spam_script_finds_the_new_spam(tmp_path, monkeypatch, capsys):
     folders = write_corpus(tmp_path / "a", OLD_SPAM, 0), write_corpus(tmp_path / "b", NEW_SPAM, 1)
