@@ -10,7 +10,6 @@ import pandas as pd
 from common import draw, names_in, parse, print_frame, priors_of, sets_of
 from field_tasks import is_new_attack
 from fits import Setting, by_task, run
-from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from apu_sklearn import PURRClassifier
@@ -54,49 +53,20 @@ def resampled(row: Any, b: float) -> Iterator[tuple[list[np.ndarray], np.ndarray
 
 
 def labels(args: Namespace) -> None:
-    """Auto with no priors and a few random labels, beside trees. It also writes labels.png."""
+    """Auto with no priors and a few random labels, beside trees."""
     settings = {f"Auto, {n}": Setting(priors=None, labels=n) for n in (0, *COUNTS)}
     settings |= {f"trees, {n}": Setting("trees, labels", labels=n) for n in COUNTS}
     groups = {suite: names_in(args, suite) for suite in ("field", "drifting")}
     results = run(args, names_in(args, *groups), settings)
-    print_frame("Labels: error, %", table := by_task(results, "error", **groups))
-    means = table[table.index.str.startswith("**")]
-    figure = Figure((8, 3.2), layout="constrained")
-    for ax, (title, row) in zip(
-        figure.subplots(1, len(means), squeeze=False)[0], means.iterrows(), strict=True
-    ):
-        for method, label, style in (
-            ("Auto", "AutoAPUClassifier", "o-"),
-            ("trees", "trees on the labels alone", "s--"),
-        ):
-            errors = [row.get(f"{method}, {n}", np.nan) for n in (0, *COUNTS)]
-            ax.plot(list(map(str, (0, *COUNTS))), errors, style, label=label)
-            for x, value in enumerate(errors):
-                ax.annotate(
-                    f"{value:.1f}",
-                    (x, value),
-                    (2, -13 if method == "Auto" else 5),
-                    textcoords="offset points",
-                )
-        ax.set(
-            title=f"{title.strip('*')}",
-            xlabel="labeled rows of U_te",
-            ylabel="error, %",
-            ylim=(0, 1.3 * means.max(axis=None)),
-            xlim=(-0.2, 3.4),
-        )
-    figure.axes[0].legend(loc="upper right", fontsize="small")
-    figure.savefig("labels.png")
+    print_frame("Labels: error, %", by_task(results, "error", **groups))
 
 
 def hundred(args: Namespace) -> None:
     """100 labels where the negatives have moved."""
-    drifting, settings = names_in(args, "drifting"), {"Auto, 100": Setting(priors=None, labels=100)}
+    settings = {"Auto, 100": Setting(priors=None, labels=100)}
     results = run(args, names_in(args, "drifting", "hopeless"), settings)
-    table = pd.concat(
-        {v: by_task(results, v, drifting=drifting).iloc[:, 0] for v in ("error", "te off")}, axis=1
-    )
-    print_frame("100 labels: error in %, and that of prior_te", table, 3)
+    table = pd.concat({v: by_task(results, v).iloc[:, 0] for v in ("error", "te off")}, axis=1)
+    print_frame("100 labels", table.set_axis(["error, %", "error of prior_te"], axis=1), 3)
 
 
 def _promises(row: Any, b: float) -> Iterator[dict[str, Any]]:
@@ -118,7 +88,10 @@ def _promises(row: Any, b: float) -> Iterator[dict[str, Any]]:
             recall, alarms = flagged[y == 1].mean(), flagged[y == 0].mean()
             if goal == "precision":
                 found[goal] = (1 - wanted) * b * recall >= wanted * (1 - b) * alarms
-                found |= {"refused": not flagged.any(), "recall of the best": recall / best}
+                found |= {
+                    "refused": not flagged.any(),
+                    "share of the possible recall": recall / best,
+                }
             else:
                 found[goal] = recall >= wanted if goal == "recall" else alarms <= wanted
         yield found

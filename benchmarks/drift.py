@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-import pandas as pd
 from accuracy import AUTO, METHODS
 from common import names_in, parse, print_frame
 from fits import Setting, by_task, run
@@ -13,18 +12,23 @@ SUMMARY = ["warned", "alarm", "tr off", "te off", "tr covered", "te covered"]
 
 def drifting(args: Namespace) -> None:
     """The mix of the negatives changes, or they are new."""
-    names = names_in(args, "drifting")
-    common = [name for name in names if not name.endswith("rare")]
     results = run(args, names_in(args, "drifting", "hopeless"), AUTO)
-    methods = run(args, common, {f"{name}, no priors": Setting(name, None) for name in METHODS})
-    print_frame("Drift: error, %", by_task(pd.concat([results, methods]), "error", common=common))
-    print_frame("Drift: average precision", by_task(results, "AP", common=common), 2)
+    print_frame("Drift: error, %", by_task(results, "error"))
+    print_frame("Drift: average precision", by_task(results, "AP"), 2)
     estimated = results[results.setting == "Auto, no priors"]
     table = estimated.groupby("task", sort=False)[SUMMARY].mean()
-    table.loc["**mean, common**"] = table.loc[common].mean()
+    table.loc["**mean**"] = table.mean()
     print_frame("Drift, no priors: share of draws, and the priors' errors", table, 3)
     for row in estimated[estimated.task.isin(names_in(args, "hopeless"))].itertuples():
         print(f"\n{row.task}, seed {row.seed}: {row.message}")
+
+
+def uncorrected(args: Namespace) -> None:
+    """The paper's methods on the same tasks, with no priors."""
+    settings = {name: Setting(name, None) for name in METHODS}
+    print_frame(
+        "Drift: error, %", by_task(run(args, names_in(args, "drifting"), settings), "error")
+    )
 
 
 def mixes(args: Namespace) -> None:
@@ -69,7 +73,7 @@ def fixed(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (drifting, mixes, fixed)}
+    parts = {part.__name__: part for part in (drifting, uncorrected, mixes, fixed)}
     options = parse(__doc__, parts)
     for part in options.parts:
         parts[part](options)

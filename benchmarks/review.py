@@ -100,10 +100,10 @@ def counts(args: Namespace) -> None:
     print_table("Counts", header, rows, 3)
 
 
-def audits(name: str, seed: int, share: float | None, cache: Any) -> list[tuple[bool, float]]:
-    """Audit the last month many times."""
+def audits(name: str, seed: int, share: float | None, played: Any) -> list[tuple[bool, float]]:
+    """Audit the last month many times. `played` is `months` with its cache."""
     warnings.simplefilter("ignore")
-    _, team = Memory(cache, verbose=0).cache(months)(name, seed, "ReviewClassifier", share)
+    _, team = played(name, seed, "ReviewClassifier", share)
     stream = stream_of(name, seed, share)
     desk, now = team.desk, stream.month == stream.month.max()
     truth, left = stream.y[now].sum(), stream.y[now & np.isnan(team.verdicts)]
@@ -123,7 +123,8 @@ def audit(args: Namespace) -> None:
     names = [name for streams in stream_families().values() for name in streams]
     cases = [(name, None) for name in names if name in (args.tasks or names)]
     cases += [(name, 0.01) for name, _ in cases if name in ("commits", "inspections", "staged")]
-    keys = [(name, seed, share, args.cache) for name, share in cases for seed in args.seeds]
+    cached = Memory(args.cache, verbose=0).cache(months)
+    keys = [(name, seed, share, cached) for name, share in cases for seed in args.seeds]
     drawn = Parallel(args.jobs)(delayed(audits)(*key) for key in keys)
     table = pd.DataFrame(
         np.reshape(drawn, (len(cases), -1, 2)).mean(axis=1),
