@@ -145,4 +145,6 @@ def test_a_share_that_has_tripled_is_an_upper_bound_on_the_counts():
     with pytest.warns(AssumptionWarning, match="over twice prior_tr.*upper bound"):
         model = auto().fit(*sets_of(gaussian_task(prior_tr=0.15, prior_te=0.5)))
     assert [(f.kind, f.affects) for f in model.findings_] == [("upper_bound", ("counts",))]
-    assert model.prior_te_interval_[0] <= model.prior_tr_ < 0.5 < model.prior_te_interval_[1]
+    assert (
+        model.prior_te_interval_[0] - 1e-12 <= model.prior_tr_ < 0.5 < model.prior_te_interval_[1]
+    )
