@@ -11,7 +11,7 @@ from .._models.kernels import typical_scales
 from .._models.whitening import nystroem_axes
 from .._sets.sets import Pair
 from .._utils.typing import Array
-from .trees import boosting, default_forest
+from .trees import boosting, default_forest, importances_of
 from .wrapped import fit_ratio
 
 #: The number of models in `Known`.
@@ -55,4 +55,4 @@ def fit_known(pair: Pair, n_jobs: int | None = None) -> Known:
     )
     flat = _linear(linear, FeatureMap(), np.eye(pair.n_columns))
     models = trees, forest, flat, _linear(curved, kernel, axes)
-    return Known(tuple(map(Bounded, models)), forest.estimator.feature_importances_)
+    return Known(tuple(map(Bounded, models)), importances_of(forest.estimator))

@@ -25,6 +25,12 @@ def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
     return ExtraTreesClassifier(n_trees, min_samples_leaf=3)
 
 
+def importances_of(forest: ExtraTreesClassifier) -> Array:
+    """Return each column's share (n_columns,) of a forest's gain, or zeros if it gained nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(forest.feature_importances_)
+
+
 def _spread_out(knots: Array, limit: float) -> Array:
     """Return knots (2, n_knots) from a column's values to its position between −1 and 1.
 

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from .._estimates.held_out import Priors
 from .._learning.contrast import Contrast, wrapped_contrast
-from .._learning.trees import boosting, default_forest
+from .._learning.trees import boosting, default_forest, importances_of
 from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
 from .._models.kernels import typical_scales
@@ -123,7 +123,7 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     scores = mixed(*(c.extended(sample, whole) if sample.is_subsample else c for c in parts))
     importances = np.zeros(pair.n_columns)
     importances[columns] = np.mean(
-        [cast(LogRatio, m).estimator.feature_importances_ for m in parts[0].models], axis=0
+        [importances_of(cast(LogRatio, m).estimator) for m in parts[0].models], axis=0
     )
     models = tuple(TargetShare(model) for part in parts for model in part.models)
     sizes = [len(part.models) for part in parts]
