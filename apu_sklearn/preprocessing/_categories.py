@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._sets.gaps import GAP_WORDS
 from .._utils.findings import EVIDENCE
 from .._utils.typing import Array
 from ._cells import as_number
-from ._columns import Column
+from ._columns import Column, is_missing
 
 # A value in fewer rows than this cannot be told from chance, and shares a column with the rest.
 _LEAST_ROWS = 5
@@ -31,7 +30,7 @@ def _word(cell: Any) -> str:
 
 def _alias(cell: Any) -> str:
     """Return the word under which 1, 1.0 and "1" are one, as are all the words for a gap."""
-    if cell is None or cell in GAP_WORDS:
+    if is_missing(cell):
         return ""
     number = as_number(cell)
     return _word(cell) if np.isnan(number) else f"{number:.15g}"

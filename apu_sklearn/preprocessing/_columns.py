@@ -27,6 +27,11 @@ def _clean(cell: Any) -> Any:
     return None if is_gap(cell) else cell
 
 
+def is_missing(cell: Any) -> bool:
+    """Do as `is_blank` for one of a `Column`'s cells, which need no second tidying."""
+    return cell is None or cell in GAP_WORDS
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column: a number for each row, or else each row's index into the distinct `cells`.

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._sets.gaps import GAP_WORDS
 from .._sets.joining import mixed_types
 from .._sets.sets import FEW_ROWS
 from .._utils.typing import Array
 from ._cells import as_moment
-from ._columns import Column
+from ._columns import Column, is_missing
 from ._styles import SLIPS, STYLES, Style, both_ways, settle
 from ._text import count_words
 
@@ -88,7 +87,7 @@ def reading_of(column: Column) -> Reading:
     for kind in STYLES:
         if found := _typed_reading(column, kind):
             return found
-    cells = [str(cell) for cell in column.cells if cell is not None and cell not in GAP_WORDS]
+    cells = [str(cell) for cell in column.cells if not is_missing(cell)]
     some, doubt = cells[:500], ""
     unread = [cell for cell in some if len(cell) <= 40 and _UNREAD.fullmatch(cell)]
     if len(unread) > max(len(some) / 2, FEW_ROWS):

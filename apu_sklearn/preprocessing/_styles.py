@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._sets.gaps import GAP_WORDS
 from .._utils.typing import Array
 from ._cells import as_date, as_number
-from ._columns import Column
+from ._columns import Column, is_missing
 
 STYLES = {"number": (".", ","), "date": ("dmy", "mdy")}
 #: More of a column than this is no slip of the hand.
@@ -70,7 +69,7 @@ def _is_literal(cell: Any) -> bool:
 
 def _read_cell(cell: Any, style: Style) -> tuple[float, bool]:
     """Return a cell's value, and whether it is of the kind at all."""
-    if cell is None or cell in GAP_WORDS:
+    if is_missing(cell):
         return np.nan, True
     found = both_ways(cell, style)
     known = {value for value in found if value == value}
@@ -86,7 +85,7 @@ def read(column: Column, style: Style) -> tuple[Array, list[Any], list[Any]]:
         lost = [
             (cell, ok) for cell, v, ok in zip(column.cells, values, is_kind, strict=True) if v != v
         ]
-        misfits = [cell for cell, ok in lost if ok and cell is not None and cell not in GAP_WORDS]
+        misfits = [cell for cell, ok in lost if ok and not is_missing(cell)]
         return values[column.values], misfits, [cell for cell, ok in lost if not ok]
     if column.zone is None:
         return column.values, [], []

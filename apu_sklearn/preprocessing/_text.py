@@ -10,9 +10,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from .._sets.gaps import GAP_WORDS
 from .._utils.typing import Array
-from ._columns import Column
+from ._columns import Column, is_missing
 
 # As many as the trees can use.
 _TOPICS = 50
@@ -42,7 +41,7 @@ def count_words(text: str) -> int:
 
 def documents_of(column: Column) -> Array:
     """Return each row's text."""
-    return column.each(lambda cell: "" if cell is None or cell in GAP_WORDS else str(cell))
+    return column.each(lambda cell: "" if is_missing(cell) else str(cell))
 
 
 def fit_topics(documents: Array) -> Any:
