@@ -1,6 +1,7 @@
 """Positive-unlabeled learning when the positives drift, for scikit-learn."""
 
 from . import (
+    _legacy,
     datasets,
     diagnostics,
     exceptions,
@@ -13,15 +14,17 @@ from . import (
     risks,
 )
 from ._apu import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
-from ._auto import AutoAPUClassifier
+from ._blend.classifier import AutoAPUClassifier
 from ._plug_in import PlugInClassifier
 from ._pu import PUClassifier, PUSBClassifier
 from ._puc import PUcClassifier
-from ._review_classifier import ReviewClassifier
+from ._review.classifier import ReviewClassifier
 from ._sets import stack
 from ._weighter import SurrogateNegativeWeighter
 
 __version__ = "0.3.0"
+
+_legacy.register()
 
 __all__ = [
     "AutoAPUClassifier",

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from ._base.risk_classifier import LinearScoreClassifier
-from ._checks.source import check_source
+from ._diagnosis.checks.source import check_source
 from ._estimates.held_out import HeldOut, Priors
 from ._estimates.rates import Estimate
 from ._learning.labels import correct

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ._checks.examine import examine
+from ._diagnosis.checks.examine import examine
+from ._diagnosis.columns import moved_columns
+from ._diagnosis.drift import TOP, Curve
+from ._diagnosis.survey import Survey
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._sets.sets import Pair, Sample
-from ._survey.columns import moved_columns
-from ._survey.drift import TOP, Curve
-from ._survey.survey import Survey
 from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
 from ._utils.named import Named

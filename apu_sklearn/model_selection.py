@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._base.classifier import SetsClassifier
 from ._base.estimator import SetsEstimator
 from ._base.settling import settle_priors
+from ._diagnosis.entry import encode
 from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
@@ -30,7 +31,6 @@ from ._sets.groups import check_groups, find_groups
 from ._sets.numeric import is_plain
 from ._sets.sets import Sample, Sets
 from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
-from ._survey.entry import encode
 from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.findings import warn_of

@@ -10,6 +10,7 @@ from ._estimates.predictions import groups_to_last_step
 from ._sets.gaps import check_filled, filled_rows_of
 from ._sets.stacking import as_stacked
 from ._sets.tables import as_table, take
+from ._utils.saving import SavedFormatMixin
 from ._utils.typing import Table
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -38,7 +39,7 @@ def _without_empty_rows(
     return take(as_table(X, "X"), rows), np.asarray(y)[rows], kept
 
 
-class TakesSets:
+class TakesSets(SavedFormatMixin):
     """Stacks the sets, then calls the scikit-learn class that comes next among the bases."""
 
     def _on_stack(self, method: str, X: Table, y: Any, rest: Any, params: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ._checks.examine import examine
+from ._diagnosis.checks.examine import examine
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._utils.docstrings import document

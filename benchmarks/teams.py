@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from streams import CarefulTrees, Trees
 
 import apu_sklearn as apu
-from apu_sklearn._review import backtest
+from apu_sklearn._review.model import backtest
 
 
 class Desk:

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks.drift import UNCORRECTED
-from .._checks.ladder import check_survey
-from .._checks.signal import check_constant, check_signal
-from .._checks.sizes import check_negatives
+from .._diagnosis.checks.drift import UNCORRECTED
+from .._diagnosis.checks.ordered import check_survey
+from .._diagnosis.checks.signal import check_constant, check_signal
+from .._diagnosis.checks.sizes import check_negatives
+from .._diagnosis.own_scores import survey_own_scores
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import (
     describes_sets,
@@ -20,7 +21,6 @@ from .._estimates.predictions import (
 from .._estimates.rates import flagged_shares, rate, warn_if_impossible
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
-from .._survey.own_scores import survey_own_scores
 from .._utils.checks import is_auto
 from .._utils.typing import Table
 from .._utils.warnings import warn

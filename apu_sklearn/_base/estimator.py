@@ -4,8 +4,8 @@ from typing import Any, ClassVar, TypeVar
 
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._checks.sizes import check_sizes
-from .._checks.source import check_label_order
+from .._diagnosis.checks.sizes import check_sizes
+from .._diagnosis.checks.source import check_label_order
 from .._learning.wrapped import naming_bad_input
 from .._models.fitted import DecisionFunction
 from .._sets.arguments import FitInput, read_fit_input

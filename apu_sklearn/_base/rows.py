@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._sets.columns import checked_rows
 from .._utils.findings import Finding
+from .._utils.saving import SavedFormatMixin
 from .._utils.typing import Array, Table
 
 
-class RowsEstimator(BaseEstimator):
+class RowsEstimator(SavedFormatMixin, BaseEstimator):
     """An estimator that holds new rows to the columns of its fit."""
 
     _findings_: list[Finding]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._checks.drift import UNCORRECTED
-from .._checks.ladder import check_survey
+from .._diagnosis.checks.drift import UNCORRECTED
+from .._diagnosis.checks.ordered import check_survey
+from .._diagnosis.priors import with_labeled_share
+from .._diagnosis.survey import take_survey
 from .._estimates.held_out import Priors
 from .._estimates.rates import Estimate
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
-from .._survey.priors import with_labeled_share
-from .._survey.survey import take_survey
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
 

@@ -1,7 +1,7 @@
 """Fitted score functions: all that a saved estimator holds besides arrays and numbers.
 
-Saved models name these classes and their fields. Neither may move or change meaning, and a new
-field needs a default.
+Saved models name these classes and their fields. A field may not change meaning, and a new one
+needs a default. A class that moves needs an entry in `_legacy`.
 """
 
 from collections.abc import Callable

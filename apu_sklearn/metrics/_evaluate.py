@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._diagnosis.priors import check_picked, labeled_share, with_labeled_share
+from .._diagnosis.shares import clipped_prior
 from .._estimates.evaluation import label_free_metrics, labeled_metrics, spanning
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
 from .._estimates.rates import Estimate, warn_if_impossible
 from .._sets.gaps import filled_rows_of
-from .._survey.priors import check_picked, labeled_share, with_labeled_share
-from .._survey.shares import clipped_prior
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
 from .._utils.findings import warn_of

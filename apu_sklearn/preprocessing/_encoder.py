@@ -19,11 +19,11 @@ from .._sets.tables import check_rows, is_frame, n_rows
 from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
+from .._utils.saving import SavedFormatMixin
 from .._utils.typing import Array, Matrix, Table
 from .._utils.warnings import warn
 from ._columns import Column, columns_of
 from ._fitting import Fitting
-from ._migration import migrated
 from ._outputs import Output
 from ._steps import Step
 from ._styles import Style
@@ -44,7 +44,7 @@ def _sets_of(y: Any, n: int) -> Array:
     return np.full(n, "")
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     """Turn a table as it comes into finite numbers.
 
     ======================================  =======================================================
@@ -285,9 +285,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             spellings = chain([name], (f"{name}_{k}" for k in count(2)))
             found[next(own for own in spellings if own not in found)] = None
         return np.array(list(found), dtype=object)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrated(state) if "_imputer_" in state else state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,13 +23,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_validate
 
 import apu_sklearn as apu
+from apu_sklearn._diagnosis.entry import encode
+from apu_sklearn._diagnosis.priors import with_labeled_share
 from apu_sklearn._estimates.held_out import HeldOut, Priors
 from apu_sklearn._estimates.rates import Estimate
 from apu_sklearn._estimates.thresholds import for_goal
 from apu_sklearn._sets.arguments import read_fit_input
 from apu_sklearn._sets.sets import Sample, Samples
-from apu_sklearn._survey.entry import encode
-from apu_sklearn._survey.priors import with_labeled_share
 from apu_sklearn._utils.named import Named
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.model_selection import GridSearchCV
@@ -169,7 +169,7 @@ def test_a_subsample_keeps_the_labeled_rows_share(n_labels, limit):
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
 def test_row_numbers_are_found_in_a_subsample(is_shuffled, monkeypatch):
-    monkeypatch.setattr("apu_sklearn._survey.entry._NUMERIC_ROWS", 100)
+    monkeypatch.setattr("apu_sklearn._diagnosis.entry._NUMERIC_ROWS", 100)
     numbers = np.random.default_rng(0).permutation(900) if is_shuffled else np.arange(900)
     sets = [np.c_[ids, X] for ids, X in zip(np.split(numbers, 3), SETS, strict=True)]
     assert encode(read_fit_input(*sets[:2], sets[2:]), 0).encoder.kinds_[0] == "dropped"

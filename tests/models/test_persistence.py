@@ -16,7 +16,8 @@ from helpers import (
 )
 from numpy.testing import assert_array_equal
 
-from apu_sklearn import _models
+from apu_sklearn._models import fitted
+from apu_sklearn._utils.saving import FORMAT
 from apu_sklearn.model_selection import GridSearchCV
 
 MODELS = "Blend Embedding FeatureMap LinearScore LogRatio PlugInOdds TargetShare WeightRule"
@@ -66,11 +67,20 @@ SAVED_FIELDS = {
 }
 
 
+def released_classes():
+    return [
+        getattr(import_module(f"apu_sklearn.{module}"), name)
+        for module, names in SAVED_CLASSES.items()
+        for name in names.split()
+    ]
+
+
 class OnlyStableClasses(pickle.Unpickler):
     def find_class(self, module, name):
+        found = super().find_class(module, name)
         if module.startswith("apu_sklearn"):
-            assert name in SAVED_CLASSES[module.removeprefix("apu_sklearn.")].split()
-        return super().find_class(module, name)
+            assert found in released_classes()
+        return found
 
 
 @pytest.mark.parametrize(
@@ -111,7 +121,7 @@ def test_saved_classes_keep_their_places_and_fields():
     for module, names in SAVED_CLASSES.items():
         assert all(hasattr(import_module(f"apu_sklearn.{module}"), name) for name in names.split())
     for name, expected in SAVED_FIELDS.items():
-        assert set(expected.split()) <= {field.name for field in fields(getattr(_models, name))}
+        assert set(expected.split()) <= {field.name for field in fields(getattr(fitted, name))}
 
 
 def test_no_training_rows_are_saved_but_landmarks():
@@ -121,3 +131,11 @@ def test_no_training_rows_are_saved_but_landmarks():
     row_bytes = sets[0][0].nbytes
     assert len(pickle.dumps(quick_purr().fit(*sets))) < 20 * row_bytes
     assert len(pickle.dumps(quick_purr(kernel="rbf", n_components=50).fit(*sets))) < 80 * row_bytes
+
+
+def test_a_saved_estimator_holds_its_format_and_a_later_format_is_refused():
+    model = quick_purr()
+    state = model.__getstate__()
+    assert state["_format"] == FORMAT and vars(pickle.loads(pickle.dumps(model))) == vars(model)
+    with pytest.raises(ValueError, match="Upgrade the package"):
+        model.__setstate__(state | {"_format": FORMAT + 1})

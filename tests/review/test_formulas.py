@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.special import expit, logit
 
-from apu_sklearn._review.audit import audited_count, draw_audit
-from apu_sklearn._review.counts import confirmation_rate
-from apu_sklearn._review.growth import excess_knots
-from apu_sklearn._review.likelihood import HAZARD, SHARE, Evidence, fit_history, log_odds
+from apu_sklearn._review.model.growth import excess_knots
+from apu_sklearn._review.model.likelihood import HAZARD, SHARE, Evidence, fit_history, log_odds
+from apu_sklearn._review.outputs.audit import audited_count, draw_audit
+from apu_sklearn._review.outputs.counts import confirmation_rate
 from apu_sklearn._sets.sets import Pair, Sample
 from apu_sklearn._utils.named import Named
 

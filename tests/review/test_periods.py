@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from apu_sklearn._review.periods import read_periods
+from apu_sklearn._review.data.periods import read_periods
 
 DAYS = ["2023-11-30", "2023-12-31", "2024-01-01", "2024-01-07"]
 

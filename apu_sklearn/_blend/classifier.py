@@ -1,0 +1,225 @@
+"""A blend of all the methods, weighed on held-out risk."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.classifier import SetsClassifier
+from .._base.explaining import ExplainingMixin
+from .._base.settling import Settled
+from .._diagnosis.checks.ordered import check_survey
+from .._diagnosis.checks.sizes import check_sizes
+from .._diagnosis.entry import encode
+from .._diagnosis.survey import Survey, take_survey
+from .._estimates.calibration import calibrate
+from .._explain.usual import find_usual
+from .._sets.arguments import FitInput
+from .._sets.numeric import check_matrix
+from .._sets.sets import Sets
+from .._utils.docstrings import document
+from .._utils.findings import Finding
+from .._utils.typing import Array, Table
+from .learners import learn, learn_known
+from .lesson import prepare_lesson
+from .link import Linked, link
+from .member import Ensemble
+from .novelty import fit_novelty
+from .recipe import HANDLING, choose_recipe
+from .weights import weigh
+
+# Members are weighed and calibrated on at most this many rows of each set.
+_JUDGING_ROWS = 100_000
+
+
+def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
+    members = blend.members
+    held_outs = [member.held_out.on(sample) for member in members]
+    errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
+    return {
+        "method": np.array([member.name for member in members]),
+        "weight": blend.weights / (np.abs(blend.weights).sum() or 1),
+        "held_out_risk": np.array([h.ranking_risk() for h in held_outs]),
+        "estimated_error": np.clip(errors, 0, 1),
+        "best_model": np.array([member.description for member in members]),
+        "best_alpha": np.array([member.alpha for member in members]),
+    }
+
+
+@document
+class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
+    """Blend PURR, wUU, aPNU and tree models by their held-out risk. For three sets, start here.
+
+    ``fit(P, U_tr, U_te)`` takes tables as they come, through a
+    :class:`~apu_sklearn.preprocessing.TableEncoder`. It finds the source's negatives, checks
+    whether they have moved, and cross-validates every method on the same folds. It then weighs the
+    methods against each other and calibrates the result. Labels for a few rows, if you have any,
+    correct all of this.
+
+    Parameters
+    ----------
+    {prior_tr}
+    {prior_te}
+    negative_shift : "auto" or None, default="auto"
+        ``"auto"`` looks for a shift of the negatives, corrects for it and warns. None takes the
+        negatives for fixed.
+    {cv}
+        Above 2,000 rows a set, at most 3 are used.
+    {n_jobs}
+    {random_state}
+    {verbose}
+
+    Attributes
+    ----------
+    {prior_attributes}
+    prior_tr_interval_, prior_te_interval_ : tuple of float
+        Their ``(low, high)``: 95% for sampling error, widened for overlap and drift.
+    negative_shift_ : {"none", "remixed", "new"}
+        What became of the negatives. If they have moved, rows like P stay on top, and what grew
+        in U_te counts for less.
+    {findings}
+    encoder_ : TableEncoder
+        The fitted step from the tables to numbers.
+    cv_results_ : dict of ndarray
+        A table for :class:`pandas.DataFrame`, with a row for each `method`: its `weight` in the
+        blend, which labels can make negative; the `held_out_risk` behind that weight (a Brier risk,
+        lower is better); its `estimated_error`; and its `best_model` and `best_alpha`. The same
+        held-out rows chose the models, so the errors are a little optimistic.
+    {input_attributes}
+
+    Examples
+    --------
+    >>> from apu_sklearn import AutoAPUClassifier
+    >>> from apu_sklearn.datasets import make_positive_shift
+    >>> task = make_positive_shift(300, random_state=0)
+    >>> clf = AutoAPUClassifier(random_state=0).fit(task.P, task.U_tr, task.U_te)
+    >>> clf.predict([[-2, 0], [2, 0]]).tolist()
+    [1, 0]
+    >>> clf.cv_results_["method"][:3].tolist(), clf.negative_shift_
+    (['PURR', 'wUU', 'aPNU(rho=0.15)'], 'none')
+    """
+
+    # For models saved by 0.1.0.
+    negative_shift: str | None = "auto"
+
+    def __init__(
+        self,
+        *,
+        prior_tr: float | str = "auto",
+        prior_te: float | str = "auto",
+        negative_shift: str | None = "auto",
+        cv: int = 5,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.prior_tr = prior_tr
+        self.prior_te = prior_te
+        self.negative_shift = negative_shift
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _prepare_new(self, table: Table) -> Table:
+        # A model saved by 0.1.0 has no encoder.
+        return (
+            self.encoder_._encode(table, "X")
+            if hasattr(self, "encoder_")
+            else check_matrix(table, "X")
+        )
+
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        # Encode
+        self.encoder_, inputs, sets, findings = encode(inputs, seed)
+        # Survey
+        priors, may_shift = self._stated_priors(), self.negative_shift is not None
+        survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
+        # Findings
+        findings += check_sizes(sets)
+        findings += check_survey(survey, inputs, sets, HANDLING * (survey.shift != "none"))
+        self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
+        # Recipe
+        recipe = choose_recipe(survey)
+        # Learn
+        lesson = prepare_lesson(survey, recipe, sets)
+        members, known = learn(lesson, recipe), learn_known(lesson) if recipe.known else None
+        # Weigh
+        judged = sets.sample(_JUDGING_ROWS)
+        mixture = weigh(members, judged)
+        # Link
+        linked = link(mixture, known, recipe, judged)
+        self._note(linked.findings)
+        # Keep
+        self._keep(survey, linked, sets)
+        self._check_fit(inputs, sets, linked.members.held_out)
+
+    def _keep(self, survey: Survey, linked: Linked, sets: Sets) -> None:
+        """Store plain functions and arrays, and nothing that holds the sets."""
+        assert survey.groundwork is not None
+        self.negative_shift_ = survey.shift
+        self._score_ = replace(linked.model, features=survey.groundwork.features)
+        self._novelty_ = fit_novelty(survey.groundwork, survey.priors.b)
+        # The held-out log-odds of U_te's rows of non-zero weight.
+        self._scores_te_ = linked.scores.astype(np.float32)
+        outputs = self.encoder_._outputs()
+        self._usual_ = find_usual(sets.U_te.X, linked.scores, survey.priors.b, outputs)
+        self.cv_results_ = _table(linked.members, survey.sets)
+        if report := self._reporter():
+            for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
+                report(
+                    f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
+                )
+
+    @property
+    def findings_(self) -> list[Finding]:
+        """All that the checks found, causes before their effects."""
+        check_is_fitted(self)
+        # A model saved before 0.3.0 kept none.
+        return getattr(self, "_findings_", [])
+
+    @property
+    def prior_tr_interval_(self) -> tuple[float, float]:
+        """The least and the most that `prior_tr_` may be."""
+        return self._interval("prior_tr")
+
+    @property
+    def prior_te_interval_(self) -> tuple[float, float]:
+        """The least and the most that `prior_te_` may be."""
+        return self._interval("prior_te")
+
+    def _interval(self, name: str) -> tuple[float, float]:
+        check_is_fitted(self)
+        # A model saved by 0.1.0 may have kept none.
+        found = getattr(self, "_intervals_", {}).get(name)
+        return (0.0, 1.0) if found is None else (float(found.low), float(found.high))
+
+    def predict_novelty(self, X: Table) -> Array:
+        """Return how unlike the source each row is, to tell new kinds of positive from known ones.
+
+        It answers "if this row is positive, is it unlike P?", so read it only for flagged rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array, sparse matrix or list of str
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        novelty : ndarray of shape (n_rows,)
+            Near 1 where the source had no such rows, and 0.5 or less where it had as many as the
+            target. It ranks rows, and is not a probability.
+        """
+        rows = self._new_rows(X)
+        if not hasattr(self, "_novelty_"):
+            raise ValueError(
+                "This model was saved by release 0.1.0, which had no novelty. Fit it again."
+            )
+        return np.asarray(self._novelty_(rows))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

@@ -1,0 +1,147 @@
+"""The ways to learn a member. Each gives held-out scores of variance 1 on the target."""
+
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+from scipy.special import expit
+
+from .._diagnosis.survey import SURVEY_ROWS, is_large
+from .._estimates.held_out import HeldOut
+from .._learning.contrast import Contrast, Contraster
+from .._learning.known import fit_known
+from .._learning.trees import default_forest
+from .._learning.tuning import Candidate, CrossValidation, best_of, scaled
+from .._models.design import Design
+from .._models.fitted import Blend, TargetShare
+from .._models.landmarks import draw_landmarks
+from .._sets.folds import Folds
+from .._sets.sets import FEW_ROWS, Pair, Sets
+from .._solver.solver import Solver
+from .._utils.named import Named
+from .._utils.typing import Array
+from ..risks import _formulas
+from ..risks._formulas import Risk, Several
+from .lesson import Lesson
+from .member import Member, Terms
+from .recipe import Recipe
+from .weights import average_near_best
+
+# One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
+_RHOS = (0.15, 0.8)
+# Near-best models are averaged, so coarse steps between penalties and early stops lose nothing.
+_ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
+# The folds' forests are averaged, so each can be small.
+_TREES = 20
+
+
+def learn(lesson: Lesson, recipe: Recipe) -> list[Member]:
+    """Return the members that the recipe asks for, with scores (n_rows,) for each set."""
+    members = [*_risks(lesson), *_ratios(lesson, refit=recipe.has_drifted)]
+    # It cannot see what rebalancing leaves of a drift, so the risk would then flatter it.
+    if not recipe.has_drifted:
+        members.append(_folds_averaged("SourceOnly", lesson.source, lesson.unscored))
+    return members + _supervised(lesson)
+
+
+def _folds_averaged(name: str, contrast: Contrast, unscored: HeldOut) -> Member:
+    """Return the average of a contrast's folds, as a bounded score."""
+    terms: Terms = [(1 / len(contrast.models), TargetShare(model)) for model in contrast.models]
+    held_out = unscored.with_values(contrast.scores.map(expit))
+    return Member(name, terms, held_out, contrast.description).standardised()
+
+
+def _risks(lesson: Lesson) -> list[Member]:
+    """Learn PURR, wUU and aPNU, which share their features and their passes over the rows."""
+    (a, b), scale, folds = lesson.priors, lesson.priors.rarity, lesson.folds
+    formulas = {
+        "PURR": partial(_formulas.purr, a=a, b=b),
+        "wUU": partial(_formulas.wuu, b=b),
+        **{f"aPNU(rho={rho})": partial(_formulas.apnu, b=b, rho=rho) for rho in _RHOS},
+    }
+    names, choices = list(formulas), np.repeat(range(len(formulas)), len(folds))
+    risk = Risk(Several(list(formulas.values()), choices), "sigmoid", "abs")
+
+    def weights_of(part: Folds) -> Named[Array]:
+        two_step = part.weights(part.sets.U_tr.part_of(lesson.negative_weights))
+        return part.weights().map(
+            lambda *w: np.vstack(w, dtype=np.float32), *[two_step] * (len(names) - 1)
+        )
+
+    sample = folds.on(folds.sets.same_rows(lesson.contraster.sets))
+    trial = CrossValidation.on_target(
+        Solver(risk, _STEPS, scale=scale),
+        sample,
+        weights_of(sample),
+        lesson.unscored.on(sample.sets),
+        scaled(_ALPHAS, scale),
+    )
+
+    def member(c: Candidate, design: Design) -> Member:
+        terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
+        held_out = lesson.unscored.with_values(c.scores)
+        return Member(names[c.method], terms, held_out, str(c.space), c.alpha)
+
+    landmarks = draw_landmarks(lesson.contraster.sets, "auto")
+    # The risks get the space on which the contrast of U_te with the negatives did best; on few
+    # rows, where that is much a matter of luck, the second best too.
+    ranked = sorted(lesson.target.losses, key=itemgetter(0))[: 1 if is_large(sample.sets) else 2]
+    spaces = (space.with_landmarks(landmarks) for _, space in ranked)
+    designs = ((space, space.design(sample.sets)) for space in spaces)
+    runs = ((trial.run(space, design), design) for space, design in designs)
+    if sample.sets.is_subsample:
+        candidates, design = min(runs, key=lambda run: best_of(run[0]).risk)
+        best = [best_of([c for c in candidates if c.method == i]) for i in range(len(names))]
+        design = Design(folds.sets, design.features, design.basis)
+        refitted = replace(trial, folds=folds, weights=weights_of(folds)).refit(best, design)
+        return [member(c, design).standardised() for c in refitted]
+    found = [(c.risk, member(c, design)) for candidates, design in runs for c in candidates]
+    return [average_near_best([row for row in found if row[1].name == name]) for name in names]
+
+
+def _ratios(lesson: Lesson, refit: bool) -> list[Member]:
+    """Learn extra trees, boosted trees and a logistic model of U_te against the negatives."""
+    contraster, folds = lesson.contraster, lesson.folds
+    task = folds, folds.weights(lesson.negative_weights), ("U_te", "U_tr")
+    if contraster.sets.is_subsample:
+        # Of the three, only boosting stays quick and small on very many rows.
+        return [_folds_averaged("Boosting", contraster.boosted(*task), lesson.unscored)]
+    kernel, boosted = (contraster.fit(*task) if refit else lesson.target).parts
+    forest = replace(contraster.trees(default_forest(_TREES), *task), description="extra trees")
+    contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
+    return [_folds_averaged(name, found, lesson.unscored) for name, found in contrasts.items()]
+
+
+def learn_known(lesson: Lesson) -> Member:
+    """Learn the known kinds as the review loop does. Only U_te's scores are held out."""
+    contraster = lesson.contraster
+    sets = contraster.for_trees(lesson.folds).sets
+    known = fit_known(Pair.of(sets.P, sets.U_tr, sets.seed), contraster.n_jobs)
+    # The loop's backtests give the two tree models about twice the weight of the other two.
+    score = Blend(known.models, np.array([0.6, 0.6, 0.25, 0.25]))
+    terms: Terms = [(1.0, contraster.tree_features.then(score))]
+    return Member("Known", terms, lesson.unscored.with_values(sets.X.map(score)))
+
+
+def _supervised(lesson: Lesson) -> list[Member]:
+    """Learn from U_te's labeled rows alone, if there are enough."""
+    sets = lesson.folds.sets
+    U_te = sets.U_te
+    rows = Named(P=U_te.labeled[U_te.classes == 1], U_tr=U_te.labeled[U_te.classes == 0])
+    if min(rows.map(len)) < FEW_ROWS / 2:
+        return []
+    known = Sets(rows.map(U_te.take), sets.seed).as_whole()
+    folds, contraster = Folds.split(known, 5), Contraster(known.sample(SURVEY_ROWS))
+    task = folds, folds.weights(), ("P", "U_tr")
+    parts = {"Labels(trees)": contraster.boosted(*task)}
+    if not contraster.sets.is_subsample:
+        parts = {"Labels(kernel)": contraster.kernel(*task), **parts}
+    members = []
+    for name, part in parts.items():
+        scores = sets.X.map(part.models[0])
+        for side, own in rows.items():
+            scores.U_te[own] = part.scores[side]
+        terms: Terms = [(1 / len(part.models), model) for model in part.models]
+        members.append(Member(name, terms, lesson.unscored.with_values(scores), part.description))
+    return [member.standardised() for member in members]

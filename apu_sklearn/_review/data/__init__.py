@@ -1,0 +1,1 @@
+"""The user's table as periods, labels and windows of periods."""

@@ -1,0 +1,1 @@
+"""Held-out scores, and the probability model that joins them."""

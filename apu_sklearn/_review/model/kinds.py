@@ -1,0 +1,121 @@
+"""Groups of a period's rows that are new or much grown, each with a short rule.
+
+Half of the rows define a rule, and the other half test it; then they swap. So the search may try as
+many rules as it likes, and a still period has none.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from scipy.special import xlogy
+
+from ..._utils.blocks import normalised
+from ..._utils.typing import Array
+from .conditions import Condition
+
+# "Much grown" is to have at least this many times the expected rows.
+_GROWTH = 2
+# The most that the chance of any group can be, in a period in which nothing grew.
+_DOUBT = 0.05
+# A reader takes in no more groups than this, and no longer rules.
+_GROUPS, _CONDITIONS = 5, 3
+# A small group may not stand out under any one condition, so this many beginnings are followed.
+_BEAM = 30
+# A further condition must make the counts about twenty times as likely.
+_GAIN = 3.0
+# The most rows of each side that the search sees. They show a group of 0.2%.
+_ROWS = 5000
+
+#: Lists the conditions to try, given signed weights (n_rows,) on the rows that may choose them.
+ConditionsFor = Callable[[Array], Iterable[Condition]]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Some of the last period's rows. Saved models name its fields."""
+
+    rule: str
+    #: Their places within the period.
+    places: Array
+    #: How many such rows the earlier periods would lead one to expect.
+    expected: float
+
+
+def _surprise(now: Array, before: Array, odds: float) -> Array:
+    """Return the signed log likelihood ratio of two counts, against these odds of now to before."""
+    total, share = now + before + 1e-9, odds / (1 + odds)
+    ratio = xlogy(now, now / total / share) + xlogy(before, before / total / (1 - share))
+    return np.sign(now - odds * before) * ratio
+
+
+def _search(holds: Array, now: Array, before: Array) -> tuple[int, ...]:
+    """Return the best rule, from marks (n_rows, n_conditions) and each side's row weights."""
+    odds, best, most = now.sum() / before.sum(), (), 0.0
+    rules: list[tuple[int, ...]] = [()]
+    for length in range(1, _CONDITIONS + 1):
+        inside = np.array([holds[:, list(rule)].all(axis=1) for rule in rules], np.float32)
+        counts = [((inside * side) @ holds).astype(float).ravel() for side in (now, before)]
+        worth = _surprise(counts[0], counts[1], _GROWTH * odds) - _GAIN * length
+        top = np.argsort(-worth, kind="stable")
+        parents, added = np.divmod(top, holds.shape[1])
+        if worth.max() > most:
+            best, most = (*rules[parents[0]], added[0]), worth.max()
+        # Rules with equal counts are nearly always the same rows.
+        _, first = np.unique(np.transpose(counts)[top[: 20 * _BEAM]], axis=0, return_index=True)
+        rules = [(*rules[parents[k]], added[k]) for k in np.sort(first)[:_BEAM]]
+    return best
+
+
+def _has_grown(inside: Array, sides: Array, units: Array) -> bool:
+    """Test a group on two sides' weights (2, n_rows). The rows of one unit count once."""
+    sizes = [len(np.unique(units[side > 0])) for side in sides]
+    now = len(np.unique(units[inside & (sides[0] > 0)]))
+    before = sizes[1] * normalised(sides[1]) @ inside
+    doubt = stats.beta.cdf(sizes[0] / sum(sizes), now + 1e-9, before + 1)
+    return bool(doubt < _DOUBT / (2 * _GROUPS) and now / sizes[0] > _GROWTH * before / sizes[1])
+
+
+def _rules(
+    conditions_for: ConditionsFor, sides: Array, is_left: Array, rng: np.random.Generator
+) -> Iterator[list[Condition]]:
+    """Propose rules from two sides' weights (2, n_rows), each for rows that the others leave."""
+    shown = np.zeros(sides.shape, np.float32)
+    for side, weights in zip(sides, shown, strict=True):
+        rows = rng.permutation(np.flatnonzero(side))[:_ROWS]
+        weights[rows] = normalised(side[rows]) * len(rows)
+    conditions = list(conditions_for(normalised(shown[0]) - normalised(shown[1])))
+    rows = np.flatnonzero(shown.any(axis=0))
+    holds = np.array([c.holds(rows) & is_left[rows] for c in conditions], np.float32).T
+    for _ in range(_GROUPS if conditions else 0):
+        if not (rule := _search(holds, *shown[:, rows])):
+            return
+        yield [conditions[k] for k in rule]
+        holds[holds[:, list(rule)].all(axis=1)] = 0
+
+
+def find_groups(
+    conditions_for: ConditionsFor, is_now: Array, earlier: Array, units: Array, seed: int
+) -> list[Group]:
+    """Find the groups among the rows `is_now`, against earlier rows with the weights `earlier`.
+
+    All three vectors have the shape (n_rows,). Rows of one of the `units` stay in one half.
+    """
+    rng, sides = np.random.default_rng(seed), np.array([is_now, earlier], float)
+    is_first = rng.random(units.max() + 1)[units] < 0.5
+    halves, is_left = np.array([sides * is_first, sides * ~is_first]), np.ones(len(units), bool)
+    groups: list[Group] = []
+    for defining, testing in (halves, halves[::-1]) if halves.any(axis=2).all() else ():
+        for rule in _rules(conditions_for, defining, is_left, rng):
+            inside = np.all([condition.holds() for condition in rule], axis=0)
+            # A group is the whole of its rule, but must stand without those found before it.
+            is_distinct = 2 * (inside & is_left & is_now).sum() > (inside & is_now).sum()
+            if is_distinct and _has_grown(inside & is_left, testing, units):
+                words = " and ".join(condition.words for condition in rule)
+                expected = float(is_now.sum() * normalised(earlier) @ inside)
+                groups.append(Group(words, np.flatnonzero(inside[is_now]), expected))
+                is_left &= ~inside
+            if len(groups) == _GROUPS:
+                return groups
+    return groups

@@ -1,0 +1,1 @@
+"""What the model is used for: the queue, the counts and the audit."""

@@ -1,0 +1,91 @@
+"""The report as plain data. Saved reports name these classes and their fields."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..._estimates.rates import Estimate
+from ..._utils.findings import Finding
+from ..._utils.typing import Array
+from . import page, sentences
+
+
+@dataclass(frozen=True)
+class Period:
+    """One period's counts."""
+
+    name: Any
+    rows: int
+    #: The cases that were confirmed from outside.
+    confirmed: int
+    reviewed: int
+    #: The other cases, which only a review has found.
+    found: int
+    #: All its cases, found or not.
+    cases: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A group of the last period's rows that is new or much grown."""
+
+    rule: str
+    #: Positions in X.
+    rows: Array
+    #: How many such rows the periods before would lead one to expect.
+    expected: float
+    reviewed: int
+    positives: int
+    #: ``"cases"``, ``"harmless"`` or ``"unreviewed"``.
+    status: str
+    #: The cases that it is expected to hold, found or not.
+    cases: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How earlier rows were ranked by models that had seen only the periods before theirs."""
+
+    first: Any
+    last: Any
+    #: The cases among them that have been confirmed since.
+    confirmed: int
+    #: The share of those in the top tenth: by the model, by its known kinds alone, and by chance.
+    model: float
+    known_kinds: float
+    chance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """What `ReviewClassifier.report` returns."""
+
+    periods: list[Period]
+    kinds: list[Kind]
+    backtest: list[Trial]
+    findings: list[Finding]
+    audited_cases: Estimate | None
+    #: Numbers of further `reviews`, and the `cases` that they are expected to find.
+    outlook: dict[str, Array]
+    #: The top of the queue, with each row's `label` in a pandas index, or else its position.
+    queue: dict[str, Array]
+
+    def to_html(self, path: str | PathLike[str] | None = None) -> str:
+        """Return the page, and write it to `path` if one is given. It needs the `report` extra."""
+        html = page.render(self, "page.html")
+        if path is not None:
+            Path(path).write_text(html, encoding="utf-8")
+        return html
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return page.render(self, "notebook.html")
+        except ImportError:
+            # The notebook then shows the text.
+            return None
+
+    def __str__(self) -> str:
+        return sentences.as_text(self)
+
+    __repr__ = __str__

@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import error, gaussian_task, quick_purr, remixed_task, sets_of
+from numpy.testing import assert_allclose
+from sklearn.metrics import average_precision_score
+
+from apu_sklearn import AutoAPUClassifier
+from apu_sklearn._diagnosis.drift import Curve
+from apu_sklearn._sets.sets import Sample
+from apu_sklearn.diagnostics import check_assumptions
+from apu_sklearn.exceptions import AssumptionWarning
+from apu_sklearn.plotting import NegativeShiftDisplay
+from apu_sklearn.priors import estimate_priors
+
+
+def auto(**params):
+    return AutoAPUClassifier(cv=3, random_state=0, **params)
+
+
+def sample(scores):
+    return scores, Sample(None, np.full(len(scores), 1 / len(scores)))
+
+
+@pytest.mark.parametrize(("bulk", "expected"), [(900, "remixed"), (2000, "none")])
+def test_a_high_curve_that_falls_is_drift_whatever_the_overlap(bulk, expected):
+    target = np.r_[np.linspace(0, 999, 100), np.full(600, bulk), np.full(300, 2000)]
+    assert Curve(*sample(np.arange(1000.0)), *sample(target)).shift(overlap=0.4) == expected
+
+
+def test_the_curve_is_its_formula():
+    # U_te has 70 negatives, 20 in the lower half of the source's and 50 in the upper.
+    target = np.r_[np.linspace(0, 49, 20), np.linspace(50, 99, 50), np.full(30, 200)]
+    curve = Curve(*sample(np.arange(100.0)), *sample(target))
+    assert_allclose(curve(np.array([0.5, 1])), [1 - 0.2 / 0.5, 0.3])
+
+
+@pytest.mark.parametrize("share", [0.6, 0.7])
+def test_a_change_of_mix_is_said_once_and_corrected(share):
+    task = remixed_task(share)
+    with pytest.warns(
+        AssumptionWarning, match="negatives have shifted.*like P on top.*far too high"
+    ) as found:
+        model = auto().fit(*sets_of(task))
+    assert len(found) == 1
+    assert model.negative_shift_ == "remixed"
+    assert model.prior_te_ == pytest.approx(0.3, abs=0.05)
+    assert error(model, task) < 0.05
+
+
+def test_the_correction_can_be_turned_off_and_fixed_negatives_are_quiet():
+    model = auto(negative_shift=None).fit(*sets_of(remixed_task(n=400)))
+    assert (model.negative_shift_, model.prior_te_ > 0.5) == ("none", True)
+    assert auto().fit(*sets_of(remixed_task(0.5, n=400))).negative_shift_ == "none"
+
+
+def test_overlap_is_not_taken_for_drift_and_widens_the_intervals():
+    centres = {"source_centers": [[1.5, 0, 0]], "target_centers": [[0, 1.5, 0]]}
+    found = estimate_priors(
+        *sets_of(gaussian_task(1500, prior_tr=0.3, prior_te=0.3, **centres)), random_state=0
+    )
+    assert found.negative_shift == "none"
+    assert all(e.low < 0.3 < e.high for e in (found.prior_tr, found.prior_te))
+
+
+def test_a_strong_change_of_mix_is_loud_and_its_interval_holds():
+    with pytest.warns(AssumptionWarning, match="Column 2 alone|negatives have shifted"):
+        found = estimate_priors(*sets_of(remixed_task(0.9, 500)), random_state=0)
+    assert found.negative_shift == "remixed"
+    assert found.prior_te.low < 0.3 < found.prior_te.high
+
+
+@pytest.mark.parametrize(
+    "priors", [{"prior_tr": 0.4, "prior_te": 0.3}, {"prior_te": "auto", "prior_tr": 0.4}]
+)
+def test_the_papers_methods_warn_of_drift(priors):
+    with pytest.warns(AssumptionWarning, match="negatives have shifted.*AutoAPUClassifier"):
+        quick_purr(alpha="auto", kernel="rbf", n_components=100, **priors).fit(
+            *sets_of(remixed_task())
+        )
+
+
+def test_new_negatives_fall_back_on_the_source_and_the_column_is_named():
+    task = gaussian_task(target_centers=[[4, 0, 0]])
+
+    def frame(X, offset):
+        return pd.DataFrame(X, columns=["a", "b", "rate"]).assign(rate=lambda d: d.rate + offset)
+
+    sets = [frame(X, offset) for X, offset in zip(sets_of(task), (0, 0, 10), strict=True)]
+    with pytest.warns(AssumptionWarning, match="Column 'rate' alone.*like P on top"):
+        model = auto().fit(*sets)
+    assert (model.negative_shift_, model.prior_te_) == ("new", model.prior_tr_)
+    assert error(model, task, lambda X: frame(X, 10)) < 0.25
+
+
+def test_drift_that_outweighs_rare_positives_leans_on_the_source():
+    task, rng = remixed_task(n=1500), np.random.default_rng(0)
+
+    def rare(X, y):
+        # A kind of negative that was rare grows, and the positives are far from all of them.
+        kept = (y == 0) | (rng.random(len(y)) < 0.05)
+        return X[kept] * np.where(y[kept, None], 2, 1), y[kept]
+
+    (U_te, _), (X, y) = rare(task.U_te, task.y_te), rare(task.X_test, task.y_test)
+    U_te[:150] = rng.normal([-2.2, 0, 0], [0.1, 1, 1], (150, 3))
+    with pytest.warns(AssumptionWarning):
+        model = auto(prior_tr=0.4, prior_te=0.02).fit(task.P, task.U_tr, U_te)
+    assert average_precision_score(y, model.decision_function(X)) > 10 * y.mean()
+
+
+def test_the_diagnosis_and_its_display_name_the_users_columns_as_typed():
+    def frame(X):
+        return pd.DataFrame(
+            {"a": X[:, 0], "b": X[:, 1], "$ or $_": np.where(X[:, 2] > 3, "web", "shop")}
+        )
+
+    found = check_assumptions(*map(frame, sets_of(remixed_task(n=500))), random_state=0)
+    assert (found.ok, found.negative_shift, found.columns) == (False, "remixed", ["$ or $_"])
+    assert found.column_gaps[0] == pytest.approx(0.4, abs=0.12)
+    assert "'$ or $_'" in str(found)
+    display = NegativeShiftDisplay(found).plot()
+    display.figure_.canvas.draw()
+    assert [label.get_text() for label in display.axes_[1].get_yticklabels()] == ["$ or $_"]
+
+
+def test_overlap_is_no_excuse_when_nearly_all_of_the_target_looks_new():
+    centres = {"source_centers": [[1.2, 0, 0]], "target_centers": [[1.2, 0, 0]]}
+    P, U_tr, U_te = sets_of(gaussian_task(600, prior_tr=0.2, prior_te=0.2, **centres))
+    with pytest.warns(AssumptionWarning, match="negatives"):
+        assert (
+            estimate_priors(P, U_tr, U_te + np.array([0, 2, 2]), random_state=0).prior_te.low == 0
+        )
+
+
+def test_overlap_makes_the_estimate_an_upper_bound():
+    centres = {"source_centers": [[0.8, 0, 0]], "target_centers": [[0.8, 0, 0]]}
+    task = gaussian_task(800, prior_tr=0.1, prior_te=0.1, **centres)
+    with pytest.warns(AssumptionWarning, match="upper bound"):
+        model = auto().fit(*sets_of(task))
+    assert model.prior_tr_interval_[0] < 0.1 < model.prior_tr_ < model.prior_tr_interval_[1]
+    assert model.prior_te_interval_[0] < 0.1 < model.prior_te_interval_[1]
+
+
+def test_a_share_that_has_tripled_is_an_upper_bound_on_the_counts():
+    with pytest.warns(AssumptionWarning, match="over twice prior_tr.*upper bound"):
+        model = auto().fit(*sets_of(gaussian_task(prior_tr=0.15, prior_te=0.5)))
+    assert [(f.kind, f.affects) for f in model.findings_] == [("upper_bound", ("counts",))]
+    assert (
+        model.prior_te_interval_[0] - 1e-12 <= model.prior_tr_ < 0.5 < model.prior_te_interval_[1]
+    )
