@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.utils import Tags, get_tags
 
 from ._base.classifier import SetsClassifier
 from ._estimates.calibration import calibrate
 from ._estimates.held_out import HeldOut
+from ._learning.contrast import wrapped_contrast
 from ._learning.labels import link_with_labels
 from ._learning.trees import default_forest
-from ._learning.wrapped import cross_fit_target, fit_ratio
+from ._learning.wrapped import fit_ratio
 from ._models.fitted import Blend, PlugInOdds, TargetShare
 from ._sets.arguments import FitInput
 from ._sets.folds import Folds
@@ -101,8 +103,9 @@ class PlugInClassifier(SetsClassifier):
         self.estimator_, self._score_, held_out = ratio.estimator, PlugInOdds(ratio, priors.b), None
         if self.calibration is not None:
             folds = Folds.split(sets, self.cv)
-            _, scores = cross_fit_target(estimator, folds, negative_weights(folds), self.n_jobs)
-            held_out = HeldOut(scores, sets, priors)
+            weights = folds.weights(negative_weights(folds))
+            contrast = wrapped_contrast(estimator, folds, weights, ("U_te", "U_tr"), self.n_jobs)
+            held_out = HeldOut(contrast.scores.map(expit), sets, priors)
             # The share at which the formula's posterior is one half.
             even = (1 - priors.b) / (1.5 - priors.b)
             slope, offset = calibrate(held_out.rescaled(1, -even))

@@ -84,9 +84,9 @@ class Diagnosis:
 
 def _positives_shifted(survey: Survey) -> bool:
     """Test U_te against what it would be with the source's positives."""
-    assert survey.groundwork is not None
-    sets, folds, (a, b) = survey.sets, survey.groundwork.folds, survey.priors
-    scores = survey.groundwork.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(
+    assert survey.models is not None
+    sets, folds, (a, b) = survey.sets, survey.models.folds, survey.priors
+    scores = survey.models.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(
         expit
     )
     # b·P + (1−b)·(U_tr − a·P)/(1−a) − U_te has no mass anywhere if nothing has shifted.
@@ -94,11 +94,11 @@ def _positives_shifted(survey: Survey) -> bool:
     terms = scores.map(np.multiply, factors)
     gap, variance = sum(sets.map(Sample.mean, terms)), sum(sets.map(Sample.variance, terms))
     # Scores that follow P absorb a difference in the priors, and so does their error.
-    doubt = sum(e.high - e.low for e in (survey.source.prior, survey.target.prior)) / 2
+    prior_error = sum(e.high - e.low for e in (survey.source.prior, survey.target.prior)) / 2
     return bool(
         -gap
         > EVIDENCE * np.sqrt(variance)
-        + doubt * abs(sets.P.mean(scores.P) - sets.U_tr.mean(scores.U_tr))
+        + prior_error * abs(sets.P.mean(scores.P) - sets.U_tr.mean(scores.U_tr))
         + 1e-6
     )
 

@@ -1,1 +1,1 @@
-"""The blend: its recipe, its members, their weights and the link to probabilities."""
+"""The blend: its drift policy, its members, their weights and their calibration."""

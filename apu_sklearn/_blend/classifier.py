@@ -21,17 +21,15 @@ from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
 from .._utils.docstrings import document
 from .._utils.findings import Finding
+from .._utils.row_limits import STACKING_ROWS
 from .._utils.typing import Array, Table
+from .drift_policy import HANDLING, choose_policy
 from .learners import learn, learn_known
-from .lesson import prepare_lesson
-from .link import Linked, link
+from .log_odds import FinalModel, to_log_odds
 from .member import Ensemble
 from .novelty import fit_novelty
-from .recipe import HANDLING, choose_recipe
+from .training_set import prepare_training_set
 from .weights import weigh
-
-# Members are weighed and calibrated on at most this many rows of each set.
-_JUDGING_ROWS = 100_000
 
 
 def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
@@ -132,41 +130,39 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         )
 
     def _fit(self, inputs: FitInput, seed: int) -> None:
-        # Encode
         self.encoder_, inputs, sets, findings = encode(inputs, seed)
-        # Survey
+
+        # Estimate the priors, look for drift, and record what is wrong with the sets.
         priors, may_shift = self._stated_priors(), self.negative_shift is not None
         survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
-        # Findings
         findings += check_sizes(sets)
         findings += check_survey(survey, inputs, sets, HANDLING * (survey.shift != "none"))
         self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
-        # Recipe
-        recipe = choose_recipe(survey)
-        # Learn
-        lesson = prepare_lesson(survey, recipe, sets)
-        members, known = learn(lesson, recipe), learn_known(lesson) if recipe.known else None
-        # Weigh
-        judged = sets.sample(_JUDGING_ROWS)
-        mixture = weigh(members, judged)
-        # Link
-        linked = link(mixture, known, recipe, judged)
-        self._note(linked.findings)
-        # Keep
-        self._keep(survey, linked, sets)
-        self._check_fit(inputs, sets, linked.members.held_out)
 
-    def _keep(self, survey: Survey, linked: Linked, sets: Sets) -> None:
+        # Cross-validate every member, and stack them on their held-out scores.
+        policy = choose_policy(survey)
+        training = prepare_training_set(survey, policy, sets)
+        members = learn(training, policy)
+        known = learn_known(training) if policy.known_share else None
+        validation = sets.sample(STACKING_ROWS)
+        mixture = weigh(members, validation)
+        final = to_log_odds(mixture, known, policy, validation)
+        self._note(final.findings)
+
+        self._keep(survey, final, sets)
+        self._check_fit(inputs, sets, final.members.held_out)
+
+    def _keep(self, survey: Survey, final: FinalModel, sets: Sets) -> None:
         """Store plain functions and arrays, and nothing that holds the sets."""
-        assert survey.groundwork is not None
+        assert survey.models is not None
         self.negative_shift_ = survey.shift
-        self._score_ = replace(linked.model, features=survey.groundwork.features)
-        self._novelty_ = fit_novelty(survey.groundwork, survey.priors.b)
+        self._score_ = replace(final.model, features=survey.models.features)
+        self._novelty_ = fit_novelty(survey.models, survey.priors.b)
         # The held-out log-odds of U_te's rows of non-zero weight.
-        self._scores_te_ = linked.scores.astype(np.float32)
+        self._scores_te_ = final.scores.astype(np.float32)
         outputs = self.encoder_._outputs()
-        self._usual_ = find_usual(sets.U_te.X, linked.scores, survey.priors.b, outputs)
-        self.cv_results_ = _table(linked.members, survey.sets)
+        self._usual_ = find_usual(sets.U_te.X, final.scores, survey.priors.b, outputs)
+        self.cv_results_ = _table(final.members, survey.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(

@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 from scipy.special import expit
 
-from .._diagnosis.survey import SURVEY_ROWS, is_large
+from .._diagnosis.survey import is_large
 from .._estimates.held_out import HeldOut
 from .._learning.contrast import Contrast, Contraster
 from .._learning.known import fit_known
@@ -20,12 +20,13 @@ from .._sets.folds import Folds
 from .._sets.sets import FEW_ROWS, Pair, Sets
 from .._solver.solver import Solver
 from .._utils.named import Named
+from .._utils.row_limits import SURVEY_ROWS
 from .._utils.typing import Array
 from ..risks import _formulas
 from ..risks._formulas import Risk, Several
-from .lesson import Lesson
+from .drift_policy import DriftPolicy
 from .member import Member, Terms
-from .recipe import Recipe
+from .training_set import TrainingSet
 from .weights import average_near_best
 
 # One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
@@ -36,25 +37,29 @@ _ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
 _TREES = 20
 
 
-def learn(lesson: Lesson, recipe: Recipe) -> list[Member]:
-    """Return the members that the recipe asks for, with scores (n_rows,) for each set."""
-    members = [*_risks(lesson), *_ratios(lesson, refit=recipe.has_drifted)]
-    # It cannot see what rebalancing leaves of a drift, so the risk would then flatter it.
-    if not recipe.has_drifted:
-        members.append(_folds_averaged("SourceOnly", lesson.source, lesson.unscored))
-    return members + _supervised(lesson)
+def learn(training: TrainingSet, policy: DriftPolicy) -> list[Member]:
+    """Return the members that the policy asks for, with scores (n_rows,) for each set."""
+    members = [*_risk_members(training), *_ratio_members(training, refit=policy.has_drifted)]
+    # A model of the source alone is blind to the drift that rebalancing leaves. Under drift, its
+    # held-out risk would therefore be too low.
+    if not policy.has_drifted:
+        members.append(_folds_averaged("SourceOnly", training.source, training.unscored))
+    return members + _supervised_members(training)
 
 
 def _folds_averaged(name: str, contrast: Contrast, unscored: HeldOut) -> Member:
-    """Return the average of a contrast's folds, as a bounded score."""
+    """Return the mean over the folds of ``expit(log ratio)``, which is bounded."""
     terms: Terms = [(1 / len(contrast.models), TargetShare(model)) for model in contrast.models]
     held_out = unscored.with_values(contrast.scores.map(expit))
     return Member(name, terms, held_out, contrast.description).standardised()
 
 
-def _risks(lesson: Lesson) -> list[Member]:
-    """Learn PURR, wUU and aPNU, which share their features and their passes over the rows."""
-    (a, b), scale, folds = lesson.priors, lesson.priors.rarity, lesson.folds
+def _risk_members(training: TrainingSet) -> list[Member]:
+    """Learn PURR, wUU and aPNU, which share their features and their passes over the rows.
+
+    Each minimises its formula of `risks._formulas` under the sigmoid loss, plus a ridge penalty.
+    """
+    (a, b), scale, folds = training.priors, training.priors.rarity, training.folds
     formulas = {
         "PURR": partial(_formulas.purr, a=a, b=b),
         "wUU": partial(_formulas.wuu, b=b),
@@ -64,69 +69,71 @@ def _risks(lesson: Lesson) -> list[Member]:
     risk = Risk(Several(list(formulas.values()), choices), "sigmoid", "abs")
 
     def weights_of(part: Folds) -> Named[Array]:
-        two_step = part.weights(part.sets.U_tr.part_of(lesson.negative_weights))
+        two_step = part.weights(part.sets.U_tr.part_of(training.negative_weights))
         return part.weights().map(
             lambda *w: np.vstack(w, dtype=np.float32), *[two_step] * (len(names) - 1)
         )
 
-    sample = folds.on(folds.sets.same_rows(lesson.contraster.sets))
-    trial = CrossValidation.on_target(
+    sample = folds.on(folds.sets.same_rows(training.contraster.sets))
+    cross_validation = CrossValidation.on_target(
         Solver(risk, _STEPS, scale=scale),
         sample,
         weights_of(sample),
-        lesson.unscored.on(sample.sets),
+        training.unscored.on(sample.sets),
         scaled(_ALPHAS, scale),
     )
 
     def member(c: Candidate, design: Design) -> Member:
         terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
-        held_out = lesson.unscored.with_values(c.scores)
+        held_out = training.unscored.with_values(c.scores)
         return Member(names[c.method], terms, held_out, str(c.space), c.alpha)
 
-    landmarks = draw_landmarks(lesson.contraster.sets, "auto")
+    landmarks = draw_landmarks(training.contraster.sets, "auto")
     # The risks get the space on which the contrast of U_te with the negatives did best; on few
     # rows, where that is much a matter of luck, the second best too.
-    ranked = sorted(lesson.target.losses, key=itemgetter(0))[: 1 if is_large(sample.sets) else 2]
+    ranked = sorted(training.target.losses, key=itemgetter(0))[: 1 if is_large(sample.sets) else 2]
     spaces = (space.with_landmarks(landmarks) for _, space in ranked)
     designs = ((space, space.design(sample.sets)) for space in spaces)
-    runs = ((trial.run(space, design), design) for space, design in designs)
+    runs = ((cross_validation.run(space, design), design) for space, design in designs)
     if sample.sets.is_subsample:
         candidates, design = min(runs, key=lambda run: best_of(run[0]).risk)
         best = [best_of([c for c in candidates if c.method == i]) for i in range(len(names))]
         design = Design(folds.sets, design.features, design.basis)
-        refitted = replace(trial, folds=folds, weights=weights_of(folds)).refit(best, design)
+        refitted = replace(cross_validation, folds=folds, weights=weights_of(folds)).refit(
+            best, design
+        )
         return [member(c, design).standardised() for c in refitted]
     found = [(c.risk, member(c, design)) for candidates, design in runs for c in candidates]
     return [average_near_best([row for row in found if row[1].name == name]) for name in names]
 
 
-def _ratios(lesson: Lesson, refit: bool) -> list[Member]:
+def _ratio_members(training: TrainingSet, refit: bool) -> list[Member]:
     """Learn extra trees, boosted trees and a logistic model of U_te against the negatives."""
-    contraster, folds = lesson.contraster, lesson.folds
-    task = folds, folds.weights(lesson.negative_weights), ("U_te", "U_tr")
+    contraster, folds = training.contraster, training.folds
+    task = folds, folds.weights(training.negative_weights), ("U_te", "U_tr")
     if contraster.sets.is_subsample:
         # Of the three, only boosting stays quick and small on very many rows.
-        return [_folds_averaged("Boosting", contraster.boosted(*task), lesson.unscored)]
-    kernel, boosted = (contraster.fit(*task) if refit else lesson.target).parts
+        return [_folds_averaged("Boosting", contraster.boosted(*task), training.unscored)]
+    kernel, boosted = (contraster.fit(*task) if refit else training.target).parts
     forest = replace(contraster.trees(default_forest(_TREES), *task), description="extra trees")
     contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
-    return [_folds_averaged(name, found, lesson.unscored) for name, found in contrasts.items()]
+    return [_folds_averaged(name, found, training.unscored) for name, found in contrasts.items()]
 
 
-def learn_known(lesson: Lesson) -> Member:
+def learn_known(training: TrainingSet) -> Member:
     """Learn the known kinds as the review loop does. Only U_te's scores are held out."""
-    contraster = lesson.contraster
-    sets = contraster.for_trees(lesson.folds).sets
+    contraster = training.contraster
+    sets = contraster.for_trees(training.folds).sets
     known = fit_known(Pair.of(sets.P, sets.U_tr, sets.seed), contraster.n_jobs)
     # The loop's backtests give the two tree models about twice the weight of the other two.
     score = Blend(known.models, np.array([0.6, 0.6, 0.25, 0.25]))
     terms: Terms = [(1.0, contraster.tree_features.then(score))]
-    return Member("Known", terms, lesson.unscored.with_values(sets.X.map(score)))
+    return Member("Known", terms, training.unscored.with_values(sets.X.map(score)))
 
 
-def _supervised(lesson: Lesson) -> list[Member]:
+def _supervised_members(training: TrainingSet) -> list[Member]:
     """Learn from U_te's labeled rows alone, if there are enough."""
-    sets = lesson.folds.sets
+    sets = training.folds.sets
     U_te = sets.U_te
     rows = Named(P=U_te.labeled[U_te.classes == 1], U_tr=U_te.labeled[U_te.classes == 0])
     if min(rows.map(len)) < FEW_ROWS / 2:
@@ -143,5 +150,5 @@ def _supervised(lesson: Lesson) -> list[Member]:
         for side, own in rows.items():
             scores.U_te[own] = part.scores[side]
         terms: Terms = [(1 / len(part.models), model) for model in part.models]
-        members.append(Member(name, terms, lesson.unscored.with_values(scores), part.description))
+        members.append(Member(name, terms, training.unscored.with_values(scores), part.description))
     return [member.standardised() for member in members]

@@ -12,11 +12,11 @@ from .._sets.sets import Samples
 from .._utils.typing import Array
 from .member import Ensemble, Member
 
-# The pull of the methods' weights towards equality, as a multiple of the held-out noise.
-_EVEN_PULL = 3.0
+# The ridge penalty that shrinks the weights towards equality, in units of the held-out noise.
+_SHRINKAGE = 3.0
 # A model that flags rows like P has a noisier held-out risk, and would more often win by luck. So
-# a mixture is judged by its risk plus this many standard errors.
-_CAUTION = 2.0
+# a mixture is validation by its risk plus this many standard errors.
+_STANDARD_ERRORS = 2.0
 # A smaller weight is not worth the time that the model takes to predict.
 _LEAST_WEIGHT = 0.01
 
@@ -27,7 +27,7 @@ def _pruned(weights: Array) -> Array:
 
 
 def average_near_best(scored: Sequence[tuple[float, Member]]) -> Member:
-    """Average the candidates that their held-out risks cannot tell from the best."""
+    """Average (risk, candidate) pairs under weights that fall exponentially with the risk."""
     risks, candidates = np.array([risk for risk, _ in scored]), [member for _, member in scored]
     best = candidates[int(np.argmin(risks))]
     weights = _pruned(near_best(risks, best.held_out.noise))
@@ -36,12 +36,15 @@ def average_near_best(scored: Sequence[tuple[float, Member]]) -> Member:
 
 
 def stacking_weights(members: Sequence[Member]) -> Array:
-    """Return the convex weights whose mixture has the least held-out risk, drawn towards equal."""
+    """Return the weights w (n_members,) that minimise ``risk(Σ w·member)/noise + shrinkage·|w|²``.
+
+    They are not negative, and sum to 1. `noise` is the sampling variance of the held-out risk.
+    """
     count = len(members)
 
     def objective(weights: Array) -> float:
-        risk = Ensemble(members, weights).held_out.ranking_risk(_CAUTION)
-        return risk / members[0].held_out.noise + _EVEN_PULL * float(weights @ weights)
+        risk = Ensemble(members, weights).held_out.ranking_risk(_STANDARD_ERRORS)
+        return risk / members[0].held_out.noise + _SHRINKAGE * float(weights @ weights)
 
     found = minimize(
         objective,
@@ -54,14 +57,16 @@ def stacking_weights(members: Sequence[Member]) -> Array:
     return _pruned(found.x)
 
 
-def weigh(members: Sequence[Member], judged: Samples) -> Ensemble:
-    """Return the members' best mixture on the `judged` rows, with a variance of 1.
+def weigh(members: Sequence[Member], validation: Samples) -> Ensemble:
+    """Return the members' best mixture on the `validation` rows, with a variance of 1.
 
     Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
     (n_members,). Members that only labels can judge get no weight yet.
     """
-    is_judged = np.array([not member.name.startswith("Labels") for member in members])
-    stacked = [replace(m, held_out=m.held_out.on(judged)) for m in compress(members, is_judged)]
+    is_stacked = np.array([not member.name.startswith("Labels") for member in members])
+    stacked = [
+        replace(m, held_out=m.held_out.on(validation)) for m in compress(members, is_stacked)
+    ]
     weights = np.zeros(len(members))
-    weights[is_judged] = stacking_weights(stacked)
+    weights[is_stacked] = stacking_weights(stacked)
     return Ensemble(members, weights).standardised()

@@ -7,11 +7,12 @@ import numpy as np
 from .._sets.sets import Pair
 from .._utils.blocks import dense
 from .._utils.findings import EVIDENCE
+from .._utils.row_limits import RANKING_ROWS
 from .._utils.typing import Array
 from .._utils.weighted import share_below
 
-# Enough to rank columns, which on text are tens of thousands.
-_ROWS, _COLUMNS = 2000, 1000
+# Text has tens of thousands of columns, so only this many of the most filled are compared.
+_COLUMNS = 1000
 
 
 def _gap(first: Array, second: Array, pair: Pair) -> float:
@@ -25,7 +26,7 @@ def _gap(first: Array, second: Array, pair: Pair) -> float:
 
 def moved_columns(pair: Pair, names: list[Any] | None) -> dict[Any, float]:
     """Return the columns that differ beyond chance, each with its gap, strongest first."""
-    pair = pair.sample(_ROWS)
+    pair = pair.sample(RANKING_ROWS)
     X, columns = pair.floats(), np.arange(pair.n_columns)
     if len(columns) > _COLUMNS:
         filled = X.map(lambda rows, w: np.ravel(w @ (rows != 0)), pair.weights)

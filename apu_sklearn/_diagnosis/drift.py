@@ -41,7 +41,7 @@ class Curve:
         return quantile(self.negative_scores, self.negatives.weights, u)
 
     def __call__(self, u: Any) -> Any:
-        """Return b(u)."""
+        """Return ``b(u) = 1 − F_te(t)/F_neg(t)``, where t is the negatives' u-quantile."""
         cut = self.threshold(u)
         below = share_below(cut, self.target_scores, self.target.weights, ties=1)
         return 1 - below / share_below(cut, self.negative_scores, self.negatives.weights, ties=1)
@@ -65,12 +65,11 @@ class Curve:
         if self(TOP) > TOP:
             return "new"
         # Overlap bends the curve only as far as U_te holds both classes.
-        excuse = OVERLAP_EFFECT * overlap * 4 * height * (1 - height)
-        # The rows below the middle are a part of those below the top.
-        noise = (1 - height) ** 2 * self.negatives.unit_variance + (
-            1 - height
-        ) * self.target.unit_variance
-        allowed = excuse + EVIDENCE * np.sqrt(noise * (2 - 1 / TOP)) + SLACK
+        from_overlap = OVERLAP_EFFECT * overlap * 4 * height * (1 - height)
+        # The two shares are nested, so b(1/2) − b(TOP) has the variance noise·(2 − 1/TOP).
+        share = 1 - height
+        noise = share**2 * self.negatives.unit_variance + share * self.target.unit_variance
+        allowed = from_overlap + EVIDENCE * np.sqrt(noise * (2 - 1 / TOP)) + SLACK
         return "remixed" if height - self(TOP) > allowed else "none"
 
 
@@ -84,7 +83,8 @@ def rebalanced(
 ) -> tuple[Sets, float]:
     """Weigh the source by ``p_te / p_neg``, so that its negatives have the target's mix.
 
-    P is weighed too, so that it still cancels U_tr's positives. Their new share is returned.
+    P is weighed too, so that it still cancels U_tr's positives. With r the capped ratio, their
+    new share is ``a·E_P[r] / (a·E_P[r] + (1 − a)·E_neg[r])``, which is returned too.
     """
     cap = quantile(log_ratios.U_tr, negatives.weights, _CAP)
     P, U_tr = (

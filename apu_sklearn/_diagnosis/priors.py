@@ -57,7 +57,7 @@ def _deviation(estimate: Estimate) -> float:
 def with_labeled_share(
     prior: Estimate, name: str, sample: Sample, scores: Sequence[Array] = ()
 ) -> tuple[Estimate, list[Finding]]:
-    """Weigh a stated or estimated prior against the labels' share, by their variances."""
+    """Average a stated or estimated prior with the labels' share, by inverse variances."""
     if not len(sample.labeled):
         return prior, []
     if findings := check_picked(name, sample, scores):
@@ -74,7 +74,8 @@ def with_labeled_share(
     if not own:
         return prior, []
     value = (prior.value * theirs + found.value * own) / (own + theirs)
-    # Each end moves in by the labels' amount, so that a few never widen a lopsided interval.
+    # Each end moves towards the joint interval by the labels' share of the precision, so that a few
+    # labels never widen a lopsided interval.
     kept, both = theirs / (own + theirs), np.sqrt(own * theirs / (own + theirs))
     joint = Estimate.from_deviation(value, both)
     low, high = kept * np.array([prior.low, prior.high]) + (1 - kept) * np.array(

@@ -13,7 +13,7 @@ _LIMITS = (0.01, 0.99)
 
 
 def separation(scores: Named[Array], pair: Named[Sample]) -> float:
-    """Return by how many standard errors a pair's held-out AUC exceeds one half."""
+    """Return the Mann-Whitney z of held-out scores: ``(AUC − 1/2) / √((1/n₁ + 1/n₂)/12)``."""
     auc = pair.first.mean(share_below(scores.first, scores.second, pair.second.weights))
     return float((auc - 0.5) / np.sqrt(sum(sample.unit_variance for sample in pair) / 12))
 
@@ -23,10 +23,12 @@ def mixture_share(
 ) -> Estimate:
     """Estimate what share of the second sample is distributed like the first.
 
-    Above any threshold, the second sample's share over the first's is an upper bound on it. Best
-    bin estimation (Garg et al., 2021) takes the threshold where that bound, widened by `caution`
-    times the sampling error, is least. Averaging over the thresholds within `softness` of the best
-    one is less noisy than that minimum.
+    Let q₁(t) and q₂(t) be the samples' shares at or above a threshold t. Then q₂/q₁ is an upper
+    bound for every t. Best bin estimation (Garg et al., 2021) takes the t that minimises
+
+        (q₂ + caution·error) / q₁,    where error = 1/√n₁ + 1/√n₂.
+
+    Averaging over the thresholds within ``softness·error`` of that minimum is less noisy.
     """
     q = shares_above(scores, pair, np.unique(scores.first[pair.first.weights > 0]))
     n = np.array([sample.effective_size for sample in pair])

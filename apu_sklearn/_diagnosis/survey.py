@@ -1,4 +1,9 @@
-"""What two contrasts reveal of the sets: the priors, the negatives, and whether those moved."""
+"""The first look at the sets: the priors, the source's negatives, and whether those moved.
+
+It rests on two contrasts, which are cross-validated classifiers of one set against another. P
+against U_tr gives a, the share of positives in U_tr. The rows of U_tr with the lowest scores then
+stand for the negatives. U_te against those gives b, the share of positives in U_te.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,18 +23,16 @@ from .._sets.sets import FEW_ROWS, Sample, Samples, Sets
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
 from .._utils.named import Named
+from .._utils.row_limits import SURVEY_ROWS
 from .._utils.typing import Array
 from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share
 from .shares import clipped_prior, mixture_share, narrow_share, target_share
 from .tails import SLACK
 
-#: The survey sees at most this many rows of each set. Rare positives need many.
-SURVEY_ROWS = 16_000
-
 
 @dataclass(frozen=True)
-class Side:
+class PriorEvidence:
     """What is known of the positives' share of one unlabeled set."""
 
     #: Each set's held-out scores, which are high for this one's positives.
@@ -37,20 +40,20 @@ class Side:
     #: The prior to go on with: stated or estimated, and then weighed against any labels.
     prior: Estimate
     is_stated: bool
-    #: What the scores alone give, with all that they leave open.
+    #: The estimate from the scores alone. Its interval allows for overlap and drift.
     found: Estimate
-    #: The same with sampling error alone.
+    #: The scores' bound on the prior. Its interval allows for sampling error only.
     bound: Estimate
     #: Whether many labels on random rows stand behind the prior.
     is_labeled: bool = False
-    #: What labels had to say against the prior.
+    #: Any conflict between the labels and the prior.
     findings: Sequence[Finding] = ()
-    #: The share of P that the scores leave among the negatives.
+    #: The share of P that scores below the negatives' `TOP` quantile.
     overlap: float = 0.0
 
 
 @dataclass(frozen=True)
-class Groundwork:
+class SurveyModels:
     """The models behind a survey, which the blend builds on."""
 
     #: The map from the user's numbers to the surveyed ones.
@@ -71,17 +74,17 @@ class Survey:
 
     #: The rows that were scored.
     sets: Sets
-    source: Side
+    source: PriorEvidence
     #: With no U_te, this is `source` and the rest is absent.
-    target: Side
+    target: PriorEvidence
     shift: str = "none"
     curve: Curve | None = None
-    groundwork: Groundwork | None = None
+    models: SurveyModels | None = None
     #: Whether U_te is U_tr, as after two ordinary labels.
     is_one_table: bool = False
 
     @property
-    def is_swollen(self) -> bool:
+    def is_prior_te_inflated(self) -> bool:
         """Whether the estimate of prior_te far exceeds prior_tr."""
         is_estimate = not (self.target.is_stated or self.target.is_labeled)
         return is_estimate and _far_exceeds(self.priors.b, self.priors.a)
@@ -123,34 +126,39 @@ def kept_weights(U_tr: Sample, scores: Sequence[Array], removed: float, seed: in
     return kept / (kept @ U_tr.weights)[:, None]
 
 
-def _source_side(sets: Sets, scores: Named[Array], stated: Estimate | None) -> tuple[Side, float]:
+def _source_evidence(
+    sets: Sets, scores: Named[Array], stated: Estimate | None
+) -> tuple[PriorEvidence, float]:
     """Settle prior_tr, and the share of U_tr to take out so that the negatives are left."""
     bound = narrow_share(scores, sets, "P", "U_tr")
     # A source positive left among the negatives does more harm than a negative taken out, so an
-    # estimate gives way to that of a wider bin, which errs on the high side.
+    # estimate gives way to that of a wider bin, which errs on the high evidence.
     wide = mixture_share(scores.pick("P", "U_tr"), sets.pick("P", "U_tr"))
     removed = stated.value if stated else max(clipped_prior(bound).value, clipped_prior(wide).value)
     negatives = surrogate_negatives(sets.U_tr, scores.U_tr, removed, sets.seed)
-    # Negatives among the positives pass for positives, and the overlap shows only a part of them.
+    # Negatives that score like P are counted as positives. The measured overlap understates how
+    # many there are, so the interval reaches down by a multiple of it.
     overlap = overlap_of(scores, sets.P, negatives)
     found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * overlap, 0)
     prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
     is_labeled = _is_labeled(sets.U_tr, findings)
-    side = Side(scores, prior, stated is not None, found, bound, is_labeled, findings, overlap)
-    return side, prior.value if is_labeled else removed
+    evidence = PriorEvidence(
+        scores, prior, stated is not None, found, bound, is_labeled, findings, overlap
+    )
+    return evidence, prior.value if is_labeled else removed
 
 
 def _target_estimate(
-    source: Side, bound: Estimate, curve: Curve, shift: str, overlap: float
+    source: PriorEvidence, bound: Estimate, curve: Curve, shift: str, overlap: float
 ) -> Estimate:
-    """Return the share of positives in U_te, with all that the data cannot tell it from."""
+    """Return the share of positives in U_te, with an interval that allows for overlap and drift."""
     a = source.prior.value
     if shift == "new":
         return Estimate(a or curve.target.mean(source.scores.U_te > 0), 0.0, 1.0)
     if shift == "remixed":
         # Any of the growth may be that of rare kinds of negative.
         return Estimate(float(curve(TOP)), 0.0, curve.height.high)
-    # The negatives' share of U_te scales with their share of U_tr.
+    # 1 − b is proportional to 1 − a, so an error of δ in a moves b by δ·(1 − b)/(1 − a).
     inherited = 0 if source.is_stated else (1 - bound.value) / (1 - a) * (source.prior.high - a)
     own = (bound.high - bound.low) / 2
     margin = float(np.hypot(own, inherited)) - own + OVERLAP_EFFECT * overlap
@@ -182,13 +190,13 @@ def take_survey(
     folds = Folds.split(sets, min(cv, 3) if is_large(sets) else cv)
     contraster = Contraster(sets, wrapped, n_jobs)
     known = contraster.fit(folds, folds.weights(), ("P", "U_tr"))
-    source, removed = _source_side(sets, known.scores, _stated(prior_tr))
+    source, removed = _source_evidence(sets, known.scores, _stated(prior_tr))
     if not sets.has_target:
         return Survey(sets, source, source)
 
     negatives = surrogate_negatives(sets.U_tr, known.scores.U_tr, removed, sets.seed)
-    # Each fold takes out rows by its own model. Held-out scores have seen that fold's left-out
-    # rows, which would then look far better told apart than they are.
+    # Each fold removes positives by its own model. The held-out scores come from models that were
+    # trained on this fold's validation rows, so using them would leak into the second contrast.
     kept = kept_weights(
         sets.U_tr, [model(sets.U_tr.X) for model in known.models], removed, sets.seed
     )
@@ -202,7 +210,7 @@ def take_survey(
     found = clipped_prior(_target_estimate(source, bound, curve, shift, overlap))
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
     prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
-    target = Side(
+    target = PriorEvidence(
         scores,
         source.prior if is_one_table else prior,
         stated is not None,
@@ -211,5 +219,5 @@ def take_survey(
         _is_labeled(sets.U_te, findings),
         findings,
     )
-    groundwork = Groundwork(features, folds, contraster, known, removed, grown, kept)
-    return Survey(sets, source, target, shift, curve, groundwork, is_one_table)
+    models = SurveyModels(features, folds, contraster, known, removed, grown, kept)
+    return Survey(sets, source, target, shift, curve, models, is_one_table)

@@ -29,7 +29,8 @@ def tail_mass(
 def falls_below_zero(scores: Named[Array], samples: Named[Sample], **coefficients: float) -> bool:
     """Tell whether a sum of the sets, which should be a distribution, is negative in some tail."""
     tails = (tail_mass(g, samples, **coefficients) for g in (scores, scores.map(np.negative)))
-    # Were the sum 0, the added sets would hold the missing rows too, and vary as much more.
+    # Under the null hypothesis the sum is 0, so the sets with a positive coefficient hold −mass
+    # more in the tail than was seen. That adds −mass·unit to the variance.
     unit = max(c * samples[name].unit_variance for name, c in coefficients.items())
     return any(
         ((mass < -SLACK) & (mass**2 > EVIDENCE**2 * (error**2 - unit * mass))).any()
@@ -38,7 +39,7 @@ def falls_below_zero(scores: Named[Array], samples: Named[Sample], **coefficient
 
 
 def lacks_negatives(held_out: HeldOut) -> bool:
-    """Tell whether U_te holds too few rows like the source's negatives for the priors."""
+    """Tell whether ``U_te − (1 − b)·(U_tr − a·P)/(1 − a)``, the positives, has a negative tail."""
     a, b = held_out.priors
     share = (1 - b) / (1 - a)
     return falls_below_zero(held_out.values, held_out.samples, P=a * share, U_tr=-share, U_te=1)

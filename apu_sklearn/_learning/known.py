@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._models.feature_grid import default_rbf
 from .._models.fitted import Bounded, DecisionFunction, FeatureMap, LinearScore, LogRatio
-from .._models.kernels import typical_scales
 from .._models.whitening import nystroem_axes
 from .._sets.sets import Pair
 from .._utils.typing import Array
@@ -40,10 +40,9 @@ def fit_known(pair: Pair, n_jobs: int | None = None) -> Known:
     """Fit boosted trees, extra trees, a linear and a kernel model to the trees' columns."""
     pair = pair.drawn(int(np.clip(5 * len(pair.first), *_ROWS)))
     masses = pair.first.effective_size, _ODDS * pair.first.effective_size
-    landmarks = pair.sample(150).pooled()[0]
-    kernel = FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
+    kernel = default_rbf(pair.sample(150).pooled()[0])
     axes = nystroem_axes(kernel)
-    # A few noisy labels bear only small trees, small steps and firm penalties.
+    # With few and noisy positives, larger trees or steps and weaker penalties overfit.
     tasks = [
         (boosting(80).set_params(learning_rate=0.07, max_leaf_nodes=8), pair.X),
         (default_forest(40), pair.X),

@@ -14,12 +14,13 @@ from .._sets.tables import take
 from .._utils.findings import Finding
 from .._utils.typing import Array
 
-# How far the label-free log-odds may be off, from hardly to wholly, and how often each is so. The
-# labels update these chances, so a few leave a sound model alone and many overrule a wrong one.
-_DOUBTS = np.array([0.1, 0.3, 1.0, 3.0])
-_CHANCES = {False: np.array([0.6, 0.3, 0.08, 0.02]), True: np.array([0.15, 0.35, 0.35, 0.15])}
+# The prior on the error of the label-free log-odds is a mixture of normals: their deviations, and
+# their weights without and with drift. The labels update the weights, so a few labels leave a sound
+# model alone and many overrule a wrong one.
+_ERROR_SCALES = np.array([0.1, 0.3, 1.0, 3.0])
+_SCALE_PRIORS = {False: np.array([0.6, 0.3, 0.08, 0.02]), True: np.array([0.15, 0.35, 0.35, 0.15])}
 # Labels contradict a model if some correction makes them this many times as likely.
-_SURPRISE = 1000
+_BAYES_FACTOR = 1000
 
 
 class Logistic(NamedTuple):
@@ -72,10 +73,11 @@ def correct(
     # A slope acts on log-odds of several units, so it gets less room.
     room = np.r_[0.5, 2.0, np.ones(len(others))]
     fits = [
-        fit_logistic(X, y, w, log_odds, room * np.hypot(doubt, np.sqrt(noise))) for doubt in _DOUBTS
+        fit_logistic(X, y, w, log_odds, room * np.hypot(scale, np.sqrt(noise)))
+        for scale in _ERROR_SCALES
     ]
     evidence = np.array([fit.log_evidence for fit in fits])
-    slope, offset, *weights = softmax(evidence + np.log(_CHANCES[has_drifted])) @ [
+    slope, offset, *weights = softmax(evidence + np.log(_SCALE_PRIORS[has_drifted])) @ [
         fit.coefficients for fit in fits
     ]
     errors = [
@@ -84,7 +86,7 @@ def correct(
     findings = []
     if (
         not has_drifted
-        and evidence.max() - evidence[0] > np.log(_SURPRISE)
+        and evidence.max() - evidence[0] > np.log(_BAYES_FACTOR)
         and errors[0] > 2 * errors[1] + 0.05
     ):
         message = (

@@ -17,6 +17,7 @@ from .._solver.solver import Solver
 from .._utils.blocks import normalised
 from .._utils.checks import is_auto
 from .._utils.named import Named
+from .._utils.row_limits import RANKING_ROWS
 from .._utils.typing import Array
 from .tuning import ALPHAS, Candidate, CrossValidation, best_of, near_best, scaled, search
 
@@ -27,9 +28,8 @@ NegativeWeights = Callable[[Folds], Array]
 
 # Penalties on one space give much the same model, so more of them are averaged than in the blend.
 _TOLERANCE = 4
-# Spaces differ so much that this many rows of each set and steps rank them. Rare positives get
-# more.
-_SKETCH_ROWS, _SKETCH_STEPS = 2000, 15
+# Feature spaces differ so much that this many steps of the solver rank them.
+_SKETCH_STEPS = 15
 # With this many rows of each set for each coefficient, training rows score like held-out ones.
 _ROWS_PER_COEFFICIENT = 200
 
@@ -91,7 +91,8 @@ class RiskMinimiser:
         unscored = HeldOut.unscored(folds.sets, self.priors)
         weights = self._weights(folds)
         trial = CrossValidation.on_target(self.solver, folds, weights, unscored, alphas)
-        few = folds.sets.as_whole().sample(round(_SKETCH_ROWS / self.solver.scale))
+        # The scale is small for rare positives, which need more rows.
+        few = folds.sets.as_whole().sample(round(RANKING_ROWS / self.solver.scale))
         quick = CrossValidation.on_target(
             replace(self.solver, max_iter=min(self.solver.max_iter, _SKETCH_STEPS)),
             folds.on(few),

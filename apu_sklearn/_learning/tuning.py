@@ -151,23 +151,23 @@ def explore(
     parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
     risks = []
     for risk, result in parallel(
-        delayed(attempt)(s) for s in [*(ladder[1] for ladder in grid.ladders), *grid.others]
+        delayed(attempt)(s) for s in [*(path[1] for path in grid.kernel_paths), *grid.others]
     ):
         risks.append(risk)
         yield risk, result
-    if not grid.ladders:
+    if not grid.kernel_paths:
         return
     # Only the best embedding has its other widths tried.
-    middle = min(risks[: len(grid.ladders)])
-    wider, _, *narrower = grid.ladders[risks.index(middle)]
-    climbed = []
+    middle = min(risks[: len(grid.kernel_paths)])
+    wider, _, *narrower = grid.kernel_paths[risks.index(middle)]
+    narrower_risks = []
     for space in narrower:
         risk, result = attempt(space)
-        climbed.append(risk)
+        narrower_risks.append(risk)
         yield risk, result
-        if risk > min(risks + climbed) + scale * _NEAR_BEST:
+        if risk > min(risks + narrower_risks) + scale * _NEAR_BEST:
             break
-    if climbed[0] > middle - scale * _NEAR_BEST:
+    if narrower_risks[0] > middle - scale * _NEAR_BEST:
         yield attempt(wider)
 
 

@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from .._models.fitted import DecisionFunction, LogRatio, TargetShare
+from .._models.fitted import LogRatio
 from .._sets.folds import Folds
 from .._sets.joining import concatenate
 from .._sets.numeric import check_matrix
@@ -137,16 +137,6 @@ def fit_ratios(
         for k in range(len(folds))
     )
     return list(Parallel(n_jobs, prefer="threads")(tasks))
-
-
-def cross_fit_target(
-    estimator: Any, folds: Folds, negative_weights: Array, n_jobs: int | None
-) -> tuple[list[DecisionFunction], Named[Array]]:
-    """In each fold, tell U_te from the weighted U_tr. Return the models and held-out scores."""
-    weights = folds.weights(negative_weights).pick("U_te", "U_tr")
-    ratios = fit_ratios(estimator, folds.pair("U_te", "U_tr"), weights, n_jobs)
-    models: list[DecisionFunction] = [TargetShare(ratio) for ratio in ratios]
-    return models, folds.held_out_scores(models)
 
 
 def log_loss(pair: Named[Sample], scores: Named[Array]) -> float:

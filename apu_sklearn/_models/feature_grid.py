@@ -10,7 +10,7 @@ from .._sets.folds import TUNING_ROWS
 from .._sets.sets import Samples
 from .._utils.blocks import HUGE, dense
 from .._utils.checks import is_auto
-from .._utils.typing import Matrix
+from .._utils.typing import Array, Matrix
 from .design import Design, HeldDesign
 from .fitted import Embedding, FeatureMap
 from .kernels import RADIAL, takes_gamma, typical_scales
@@ -74,6 +74,14 @@ class FeatureCandidate:
         return design.leading(size) if isinstance(design, HeldDesign) else design
 
 
+def default_rbf(landmarks: Array) -> FeatureMap:
+    """Return the features ``exp(−2·|x − landmark|² / d²)``, for models that tune no width.
+
+    `landmarks` has the shape (n_landmarks, n_columns), and d² is their median squared distance.
+    """
+    return FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
+
+
 def _with_unseen_columns(units: Embedding, tuning_sample: Samples) -> Embedding:
     """Give the typical scale to the words that the tuning sample happens to lack."""
     width = tuning_sample.n_columns
@@ -83,7 +91,7 @@ def _with_unseen_columns(units: Embedding, tuning_sample: Samples) -> Embedding:
     return Embedding(np.arange(width), np.zeros(width), scale)
 
 
-def _ladder(kernel: str, rows: Matrix, embedding: Embedding) -> list[FeatureCandidate]:
+def _kernel_path(kernel: str, rows: Matrix, embedding: Embedding) -> list[FeatureCandidate]:
     """List a kernel's widths on one embedding of the landmark rows, widest first."""
     if kernel == "chi2":
         embedding = Embedding(embedding.columns, 0 * embedding.center, embedding.scale)
@@ -133,16 +141,16 @@ class Embeddings:
 
 @dataclass
 class FeatureGrid:
-    """The spaces that the parameters leave open: `ladders` of kernel widths, and `others`."""
+    """The spaces to choose among: a path of kernel widths for each embedding, and others."""
 
     tuning_sample: Samples
-    ladders: list[list[FeatureCandidate]] = field(default_factory=list)
+    kernel_paths: list[list[FeatureCandidate]] = field(default_factory=list)
     others: list[FeatureCandidate] = field(default_factory=list)
 
     @property
     def usual(self) -> list[FeatureCandidate]:
         """All but the narrowest kernels."""
-        return [space for ladder in self.ladders for space in ladder[:3]] + self.others
+        return [space for path in self.kernel_paths for space in path[:3]] + self.others
 
     @classmethod
     def build(
@@ -163,7 +171,7 @@ class FeatureGrid:
 
         grid, found = cls(sample), Embeddings(sample)
         if named != "linear":
-            grid.ladders = [_ladder(named, landmarks, e) for e in found.for_kernel(named)]
+            grid.kernel_paths = [_kernel_path(named, landmarks, e) for e in found.for_kernel(named)]
         if is_auto(kernel) or named == "linear":
             units = found.units
             if found.text_like and sample.is_subsample:
@@ -187,7 +195,7 @@ class FeatureGrid:
             others = _text_spaces(found.topics, found.units)
         elif len(found.units.columns) > MAX_ROTATED:
             others = []
-        return cls(found.sets, [_ladder("rbf", landmarks, e) for e in embeddings], others)
+        return cls(found.sets, [_kernel_path("rbf", landmarks, e) for e in embeddings], others)
 
 
 def _text_spaces(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:

@@ -10,12 +10,11 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._sets.sets import Samples, Sets
 from .._utils.blocks import HUGE, dense
+from .._utils.row_limits import QUANTILE_ROWS
 from .._utils.typing import Array, Matrix
 from .._utils.weighted import quantile
 from .fitted import Embedding, FeatureMap
 
-# Quantiles settle long before this many rows of each set.
-_QUANTILE_ROWS = 1500
 # Data with more columns in use than this, and a smaller share of non-zeros, is treated like text.
 _TEXT_WIDTH, _TEXT_DENSITY = 500, 0.05
 _TEXT_COMPONENTS = 100
@@ -36,7 +35,7 @@ def _distributions(by_column: Array, weights: Array) -> Iterator[tuple[Array, Ar
 
 def _sample_columns(sets: Samples, columns: Array) -> tuple[Array, Array]:
     # Among very many columns, each one's last digit matters less.
-    X, w = sets.sample(_QUANTILE_ROWS // (3 if len(columns) > _TEXT_WIDTH else 1)).pooled()
+    X, w = sets.sample(QUANTILE_ROWS // (3 if len(columns) > _TEXT_WIDTH else 1)).pooled()
     return np.ascontiguousarray(dense(X[:, columns]).T), w
 
 
@@ -141,7 +140,7 @@ def in_single_precision(sets: Sets) -> tuple[Sets, FeatureMap]:
     """
     features = FeatureMap()
     if sets.dtype != np.float32 and not sparse.issparse(sets.P.X):
-        rows = sets.sample(_QUANTILE_ROWS // 10).pooled()[0]
+        rows = sets.sample(QUANTILE_ROWS // 10).pooled()[0]
         center = np.quantile(rows, 0.5, axis=0, method="lower")
         size = np.quantile(np.abs(rows - center), 0.9, axis=0)
         # Only a column whose size float32 cannot square is rescaled.

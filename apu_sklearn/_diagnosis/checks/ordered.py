@@ -26,7 +26,7 @@ def check_survey(survey: Survey, inputs: FitInput, sets: Sets, handling: str) ->
             " The estimate of prior_te may be far too high: state it, or label some random "
             "rows (y_te)."
         )
-    # The search for a column is slow, so it waits for something to explain.
+    # The search for a column is slow, so it runs only once another check has failed.
     is_suspect = faults or survey.shift != "none" or "prior_te" in (f.kind for f in target_faults)
     return [
         *source.findings,

@@ -28,7 +28,7 @@ def check_prior_tr(survey: Survey, a: float | None) -> Iterator[Finding]:
 
 
 def check_upper_bounds(survey: Survey) -> Iterator[Finding]:
-    """Find estimated priors that negatives may have swollen."""
+    """Find estimated priors that may count many negatives as positives."""
     source, (a, b) = survey.source, survey.priors
     error = (source.bound.value - source.bound.low) / Z95
     # Negatives that pass for positives hide much of the overlap. Positives are seldom the majority,
@@ -41,7 +41,7 @@ def check_upper_bounds(survey: Survey) -> Iterator[Finding]:
             "upper bound, and the model may take many negatives for positives. State the prior, or "
             "label some random rows (y_tr).",
         )
-    if survey.is_swollen:
+    if survey.is_prior_te_inflated:
         yield Finding(
             "upper_bound",
             f"The estimate of prior_te, {b:.2f}, is over twice prior_tr, {a:.2f}. Negatives that "

@@ -23,7 +23,7 @@ def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
         else {"P": 1.0, "U_tr": -1.0}
     )
     mass, error = tail_mass(held_out.values, held_out.samples, **target)
-    # On so few rows, even a perfect model falls short of the full evidence.
+    # On so few rows, even a perfect model cannot reach `EVIDENCE` standard errors.
     is_small = min(sample.effective_size for sample in held_out.samples) < 5 * FEW_ROWS
     if (mass < (EVIDENCE - is_small) * error).all():
         yield Finding(

@@ -29,7 +29,7 @@ def check_sizes(sets: Sets) -> Iterator[Finding]:
 
 def check_negatives(sets: Sets, a: float) -> Iterator[Finding]:
     """Find too few negatives under the prior `a`."""
-    # The count of negatives below is a worst case by a factor of about 4.
+    # The negatives' effective number is (1 − a)² / (a²/n_P + 1/n_tr), or up to 4 times as many.
     if a and (1 - a) ** 2 < FEW_ROWS / 4 * (a * a * sets.P.unit_variance + sets.U_tr.unit_variance):
         yield Finding(
             "few_negatives",
