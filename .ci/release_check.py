@@ -1,11 +1,16 @@
 """Check the working tree against a release: its saved models, its parameters and its programs.
 
     python .ci/release_check.py COMMIT
+    python .ci/release_check.py COMMIT --loop
 
 The release is unpacked with `git archive`, and this script runs once more under it to save things.
+`--loop` checks only the saved ReviewClassifiers and Reports, and does not refit them. It keeps them
+in build/, so that its next run takes seconds.
 """
 
+import argparse
 import doctest
+import html
 import inspect
 import os
 import pickle
@@ -16,6 +21,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,6 +150,93 @@ def outputs(model: Any, X: Any) -> np.ndarray:
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.transform(X)
 
 
+def review_jobs() -> Iterator[tuple[Any, Any, np.ndarray, Any, np.ndarray]]:
+    """Yield each unfitted ReviewClassifier with its X, its y, its periods and the true labels."""
+    rng, month = np.random.default_rng(0), np.repeat([1, 2, 3], 400)
+    is_old = rng.random(len(month)) < 0.1
+    is_new = ~is_old & (month == 3) & (rng.random(len(month)) < 0.1)
+    X = rng.normal(size=(len(month), 2)) + np.c_[3 * is_old, 5 * is_new]
+    truth, confirmed = is_old | is_new, is_old & (rng.random(len(month)) < 0.6)
+    table = raw_table(X).assign(
+        shop=[f"shop {number}" for number in rng.integers(0, 150, len(X)) // (1 + 4 * is_old)],
+        month=[f"2024-0{number}" for number in month],
+    )
+    table.index = pd.Index([f"order {row}" for row in range(len(X))], name="order")
+    earlier = confirmed & (month < 3)
+    yield apu.ReviewClassifier(random_state=0), table, earlier, "month", truth
+    yield apu.ReviewClassifier(confirmation_rate=0.6, random_state=0), X, earlier, month, truth
+    yield apu.ReviewClassifier(random_state=0), X[:400], confirmed[:400], None, truth[:400]
+
+
+def reviewed(verdicts: np.ndarray, picks: Any, truth: np.ndarray) -> np.ndarray:
+    """Return the column of verdicts, with those on the rows of a queue or an audit added."""
+    return np.where(np.isin(np.arange(len(truth)), picks["row"]), truth, verdicts)
+
+
+def loops() -> Iterator[dict[str, Any]]:
+    """Yield each ReviewClassifier in mid-period, after a queue and an audit, with what it says."""
+    for desk, X, y, periods, truth in review_jobs():
+        verdicts, draw_chances = np.full((2, len(y)), np.nan)
+        verdicts = reviewed(verdicts, desk.fit(X, y, periods=periods).queue(15), truth)
+        audit = desk.update(verdicts).audit(25, random_state=0)
+        verdicts = reviewed(verdicts, audit, truth)
+        draw_chances[audit["row"]] = audit["draw_chance"]
+        desk.update(verdicts, draw_chances=draw_chances)
+        yield {
+            "desk": desk,
+            "data": (X, y, periods, truth, verdicts, draw_chances),
+            "predicted": desk.predict_proba(X),
+            "chances": desk.chances_.copy(),
+            "queue": desk.queue(30),
+            "report": (report := desk.report()),
+            "rules": [kind.rule for kind in report.kinds],
+            "parameters": list(desk.get_params()),
+            "attributes": [name for name in vars(desk) if name[0] != "_"],
+        }
+
+
+def check_report(report: Any, rules: list[str], page: Path) -> None:
+    """Require that a report prints and writes its page, and that both name its kinds."""
+    page.unlink(missing_ok=True)
+    report.to_html(page)
+    texts = str(report), html.unescape(page.read_text("utf-8"))
+    assert repr(report) and texts[0] and "<svg" in texts[1]
+    assert sorted(kind.rule for kind in report.kinds) == sorted(rules)
+    assert all(rule in text for rule in rules for text in texts), rules
+
+
+def check_loop(saved: dict[str, Any], page: Path, refit: bool) -> None:
+    """Go on with a saved period. The counts and the queue's wording are free to improve."""
+    desk, (X, y, periods, truth, verdicts, draw_chances) = saved["desk"], saved["data"]
+    name = f"{desk!r} on {type(X).__name__} {X.shape}"
+    alike = partial(np.testing.assert_allclose, rtol=0, atol=1e-6, err_msg=name)
+    alike(desk.predict_proba(X), saved["predicted"])
+    alike(desk.chances_, saved["chances"])
+    queue, expected = desk.queue(30), saved["queue"]
+    assert type(queue) is type(expected) and set(expected) <= set(queue), name
+    np.testing.assert_array_equal(queue["row"], expected["row"], err_msg=name)
+    alike(queue["chance"], expected["chance"])
+    if isinstance(expected, pd.DataFrame):
+        pd.testing.assert_index_equal(queue.index, expected.index)
+    assert set(saved["parameters"]) <= set(desk.get_params()), name
+    assert all(hasattr(desk, attribute) for attribute in saved["attributes"]), name
+    assert desk.audited_cases_ is not None, name
+    check_report(saved["report"], saved["rules"], page)
+
+    verdicts = reviewed(verdicts, queue, truth)
+    desk.update(verdicts, draw_chances=draw_chances)
+    assert not np.allclose(desk.chances_, saved["chances"]), f"{name} learnt nothing"
+    assert np.isnan(verdicts[desk.queue(30)["row"]]).all(), f"{name} repeats a row"
+    for count in (desk.cases_, desk.audited_cases_):
+        assert count.low <= count.value <= count.high, name
+    check_report(desk.report(), saved["rules"], page)
+
+    for other in (clone(desk), desk) if refit else ():
+        other.fit(X, y, periods=periods, verdicts=verdicts, draw_chances=draw_chances)
+        assert other.chances_.shape == saved["chances"].shape, name
+        assert all(hasattr(other, attribute) for attribute in saved["attributes"]), name
+
+
 def plain(result: Any) -> Any:
     """Return a result object as nested dicts."""
     if not is_dataclass(result):
@@ -151,8 +244,8 @@ def plain(result: Any) -> Any:
     return {field.name: plain(getattr(result, field.name)) for field in fields(result)}
 
 
-def save(folder: Path) -> None:
-    """Under the release: write what later versions must still read."""
+def models_and_results() -> dict[str, Any]:
+    """Return all that is saved besides the loop, with what it gives under the release."""
     task = apu.datasets.make_positive_shift(120, source_centers=[[2, 5]], random_state=0)
     sets = [task.P, task.U_tr, task.U_te]
     fitted = [(model.fit(*tables), tables) for model, tables in models(sets)]
@@ -166,7 +259,7 @@ def save(folder: Path) -> None:
         apu.priors.estimate_priors(*sets, random_state=0),
         apu.diagnostics.check_assumptions(*sets, **PRIORS, random_state=0),
     ]
-    saved = {
+    return {
         "models": [
             (model, tables, outputs(model, tables[-1]), list(model.get_params()), list(vars(model)))
             for model, tables in fitted
@@ -179,6 +272,14 @@ def save(folder: Path) -> None:
             for name, member in public_objects()
         },
     }
+
+
+def save(folder: Path, only_loop: bool) -> None:
+    """Under the release: write what later versions must still read."""
+    assert Path(apu.__file__).is_relative_to(folder), "the release was not imported"
+    saved = {} if only_loop else models_and_results()
+    saved["loops"] = list(loops()) if hasattr(apu, "ReviewClassifier") else []
+    assert not saved["loops"] or saved["loops"][0]["rules"], "the table's new kind was not found"
     (folder / "saved.pickle").write_bytes(pickle.dumps(saved))
     joblib.dump(saved, folder / "saved.joblib")
 
@@ -222,38 +323,67 @@ def check_signatures(released: dict[str, list[tuple[str, str, bool]]]) -> None:
 
 def run_programs(release: Path, examples: dict[str, str]) -> None:
     """Run the release's quickstart, its pages' code and its docstring examples."""
-    programs = {"quickstart": (release / "examples/quickstart.py").read_text("utf-8"), **examples}
+    quickstart = release / "examples/quickstart.py"
+    programs = {"quickstart": quickstart.read_text("utf-8"), **examples}
     for page in [release / "README.md", *release.glob("docs/*.md")]:
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
         programs[page.name] = "\n".join(blocks)
+    # The quickstart finds its table next to itself, and the pages find it under examples/.
+    names = {"__name__": "__main__", "__file__": str(quickstart), "print": lambda *_, **__: None}
+    os.chdir(release)
     for name, code in programs.items():
-        exec(compile(code, name, "exec"), {"__name__": "__main__", "print": lambda *_: None})
+        exec(compile(code, name, "exec"), dict(names))
 
 
-def check(commit: str) -> None:
-    """Unpack a release, have it save its models, and hold the working tree to them."""
-    assert Path(apu.__file__).is_relative_to(ROOT), "install this checkout with pip install -e"
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        subprocess.run(["git", "archive", "-o", folder / "tar", commit], cwd=ROOT, check=True)
-        subprocess.run(["tar", "-xf", "tar"], cwd=folder, check=True)
-        under_release = {**os.environ, "PYTHONPATH": name}
-        subprocess.run([sys.executable, __file__, "--save", name], env=under_release, check=True)
-        saved = pickle.loads((folder / "saved.pickle").read_bytes())
-        check_signatures(saved["signatures"])
-        check_saved(saved, refit=True)
-        check_saved(joblib.load(folder / "saved.joblib"), refit=False)
-        os.chdir(folder)
-        run_programs(folder, saved["examples"])
+def unpack_and_save(commit: str, folder: Path, *options: str) -> None:
+    """Unpack a release into a folder, and have it save its models there."""
+    subprocess.run(["git", "archive", "-o", folder / "tar", commit], cwd=ROOT, check=True)
+    subprocess.run(["tar", "-xf", "tar"], cwd=folder, check=True)
+    command = [sys.executable, __file__, commit, "--save", folder, *options]
+    subprocess.run(command, env={**os.environ, "PYTHONPATH": str(folder)}, check=True)
+
+
+def check_everything(commit: str, folder: Path) -> None:
+    """Hold the working tree to a release's models, parameters and programs."""
+    unpack_and_save(commit, folder)
+    pickled = pickle.loads((folder / "saved.pickle").read_bytes())
+    check_signatures(pickled["signatures"])
+    # Both files hold the same estimators, so only those of one are refitted.
+    for saved, refit in ((pickled, True), (joblib.load(folder / "saved.joblib"), False)):
+        check_saved(saved, refit)
+        for loop in saved["loops"]:
+            check_loop(loop, folder / "page.html", refit)
+    run_programs(folder, pickled["examples"])
     print(f"The models, parameters and programs of {commit} still work.")
 
 
+def check_only_loops(commit: str, folder: Path) -> None:
+    """Hold the working tree to a release's loops, saved anew if this script has changed."""
+    kept = ROOT / "build" / f"loops-{commit}.pickle"
+    if not kept.exists() or kept.stat().st_mtime < Path(__file__).stat().st_mtime:
+        unpack_and_save(commit, folder, "--loop")
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_bytes((folder / "saved.pickle").read_bytes())
+    saved = pickle.loads(kept.read_bytes())["loops"]
+    assert saved, f"{commit} has no ReviewClassifier"
+    for loop in saved:
+        check_loop(loop, folder / "page.html", refit=False)
+    print(f"The saved loops of {commit} still work.")
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Check the working tree against a release.")
+    parser.add_argument("commit")
+    parser.add_argument("--loop", action="store_true", help="check only the saved review loops")
+    parser.add_argument("--save", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
     # A new warning breaks no promise.
     warnings.simplefilter("ignore")
     os.environ["MPLBACKEND"] = "agg"
-    if sys.argv[1] == "--save":
-        assert Path(apu.__file__).is_relative_to(sys.argv[2]), "the release was not imported"
-        save(Path(sys.argv[2]))
+    if arguments.save:
+        save(arguments.save, arguments.loop)
     else:
-        check(sys.argv[1])
+        assert Path(apu.__file__).is_relative_to(ROOT), "install this checkout with pip install -e"
+        check = check_only_loops if arguments.loop else check_everything
+        with tempfile.TemporaryDirectory() as name:
+            check(arguments.commit, Path(name))
