@@ -1,19 +1,25 @@
 """A small suite that needs no data folder: scikit-learn's digits, and generated tables."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
-from streams import Stream, waves
+from streams import FIRST_PLAYED, Stream, waves
+from tasks import sized
 
 from apu_sklearn.datasets import load_digits_shift, make_positive_shift
 
 
 def digits(seed: int = 0) -> Any:
     """Other digits are positive in the target."""
-    return load_digits_shift(random_state=seed)
+    task, rows = load_digits_shift(random_state=seed), sized(None, 120)
+    for name in ("P", "U_tr", "y_tr", "U_te", "y_te"):
+        task[name] = task[name][:rows]
+    task.update({name: task[name][:, :: sized(1, 5)] for name in ("P", "U_tr", "U_te", "X_test")})
+    return task
 
 
 def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
@@ -24,7 +30,7 @@ def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
             [[0, 0, 0], [0, 0, 6]], np.rint([10 * first, 10 - 10 * first]).astype(int), axis=0
         )
         return make_positive_shift(
-            (300, 1000, 1000, 2000),
+            sized((300, 1000, 1000, 2000), (60, 150, 150, 300)),
             prior_tr=0.4,
             prior_te=0.3,
             source_centers=[[4, 0, 3]],
@@ -51,8 +57,11 @@ def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
 def staged(seed: int = 0) -> Stream:
     """Months of noisy copies of the digits, in which a new digit turns positive each month."""
     (X, digit), rng = load_digits(return_X_y=True), np.random.default_rng(seed)
-    X = pd.DataFrame(rng.normal(np.tile(X, (30, 1)), 4)).add_prefix("pixel")
-    return waves(X, np.tile(digit, 30), [5], [7, 3, 1, 9], [0, 2, 4, 8], 6, seed=seed)
+    X = pd.DataFrame(rng.normal(np.tile(X[:, :: sized(1, 7)], (30, 1)), 4)).add_prefix("pixel")
+    size = sized({}, {"rows": 800, "share": 0.1})
+    stream = waves(X, np.tile(digit, 30), [5], [7, 3, 1, 9], [0, 2, 4, 8], 6, **size, seed=seed)
+    kept = stream.month <= sized(np.inf, FIRST_PLAYED)
+    return replace(stream, **{name: column[kept] for name, column in vars(stream).items()})
 
 
 SUITES = {

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from field_tasks import DRIFTING, FIELD, HOPELESS, MIXES
 from streams import AWKWARD, NATURAL, WAVES
-from tasks import TASKS
+from tasks import TASKS, sized
 
 
 def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
@@ -22,7 +22,7 @@ def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
         "folder", type=Path, nargs="?", help="the data; by default, a bundled suite"
     )
     parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", help="default: 0 1 2")
     parser.add_argument("--tasks", nargs="+", help="default: all")
     parser.add_argument("--jobs", type=int, default=1, help="processes that share the cores")
     parser.add_argument(
@@ -31,7 +31,15 @@ def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
     parser.add_argument(
         "--release", type=Path, help="an unpacked release, for speed.py to compare with"
     )
+    parser.add_argument(
+        "--tiny", action="store_true", help="only show that the script runs; its figures are noise"
+    )
     args = parser.parse_args()
+    if args.tiny:
+        if args.folder is not None:
+            parser.error("--tiny shrinks the bundled suite, so it takes no data folder")
+        os.environ["APU_TINY"] = "1"
+    args.seeds = args.seeds or sized([0, 1, 2], [0])
     if args.folder is not None:
         if not args.folder.is_dir():
             parser.error(f"{args.folder} is not a folder; docs/data.md says what it must hold")

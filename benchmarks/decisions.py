@@ -11,6 +11,7 @@ from common import draw, names_in, parse, print_frame, priors_of, sets_of
 from field_tasks import is_new_attack
 from fits import Setting, by_task, run
 from sklearn.metrics import precision_recall_curve, roc_auc_score
+from tasks import sized
 
 from apu_sklearn import PURRClassifier
 from apu_sklearn.datasets import make_positive_shift
@@ -39,7 +40,7 @@ def resampled(row: Any, b: float) -> Iterator[tuple[list[np.ndarray], np.ndarray
     """Treat a fit's scores as the population, and draw sets like the task's, with y_te."""
     task, rng = draw(row.task, row.seed), np.random.default_rng(row.seed)
     positive, negative = row.p[task.y_test == 1], row.p[task.y_test == 0]
-    for _ in range(DRAWS):
+    for _ in range(sized(DRAWS, 2)):
         sets = []
         for X, pool, prior in zip(
             sets_of(task), (row.p_P, row.p_P, positive), (1, task.prior_tr, b), strict=True
@@ -120,7 +121,7 @@ def intervals(args: Namespace) -> None:
             rows.append(
                 (f"evaluate, 100 labels, {row.task}", found.low <= row.error / 100 <= found.high)
             )
-    for seed in range(DRAWS * len(args.seeds)):
+    for seed in range(sized(DRAWS, 2) * len(args.seeds)):
         task = make_positive_shift(
             (300, 700, 700, 20_000), target_centers=[[0, 0]], random_state=seed
         )

@@ -10,6 +10,7 @@ from joblib import Memory, Parallel, delayed
 from review import stream_of
 from sklearn.metrics import average_precision_score
 from streams import FIRST_PLAYED, MONTHS, CarefulTrees
+from tasks import sized
 
 import apu_sklearn as apu
 
@@ -38,9 +39,10 @@ def month_of(name: str, seed: int, month: int) -> dict[str, float]:
 def ranking(args: Namespace) -> None:
     """Average precision, and the share of months with prior_te off by over a factor of 2."""
     cached, parts = Memory(args.cache, verbose=0).cache(month_of), []
+    played = sized(range(FIRST_PLAYED, MONTHS), [FIRST_PLAYED])
     for family, streams in stream_families().items():
         names = [name for name in streams if name in (args.tasks or streams)]
-        keys = [(n, s, m) for n in names for s in args.seeds for m in range(FIRST_PLAYED, MONTHS)]
+        keys = [(n, s, m) for n in names for s in args.seeds for m in played]
         if keys and family != "awkward":
             rows = Parallel(args.jobs)(delayed(cached)(*key) for key in keys)
             table = pd.DataFrame(rows).groupby([key[0] for key in keys], sort=False).mean()

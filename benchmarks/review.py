@@ -15,6 +15,7 @@ from joblib import Memory, Parallel, delayed
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 from streams import BUDGET, play
+from tasks import sized
 from teams import TEAMS
 
 import apu_sklearn as apu
@@ -110,7 +111,7 @@ def audits(name: str, seed: int, share: float | None, played: Any) -> list[tuple
     hits = np.arange(AUDIT + 1)
     exact = [np.ptp(stats.binomtest(k, AUDIT).proportion_ci()) for k in hits]
     width, results = len(left) * stats.binom.pmf(hits, AUDIT, left.mean()) @ exact, []
-    for audit in [desk.audit(AUDIT, random_state=draw) for draw in range(DRAWS)]:
+    for audit in [desk.audit(AUDIT, random_state=draw) for draw in range(sized(DRAWS, 2))]:
         verdicts, chances = team.verdicts.copy(), np.full(len(now), np.nan)
         verdicts[audit["row"]], chances[audit["row"]] = stream.y[audit["row"]], audit["draw_chance"]
         count = desk.update(verdicts, draw_chances=chances).audited_cases_
@@ -145,7 +146,8 @@ def scale(args: Namespace) -> None:
     """CPU time and memory on Gaussian tables of 40 columns."""
     warnings.simplefilter("ignore")
     rows, rng = [], np.random.default_rng(0)
-    for n, n_periods in ((18_000, 6), (100_000, 12), (100_000, 120), (1_000_000, 12)):
+    sizes = [(18_000, 6), (100_000, 12), (100_000, 120), (1_000_000, 12)]
+    for n, n_periods in sized(sizes, [(1500, 2)]):
         X, month, y = rng.normal(size=(n, 40)), np.arange(n) * n_periods // n, rng.random(n) < 0.03
         X[y, :4] += 1.5
         confirmed = y & (month < n_periods - 1) & (rng.random(n) < 0.3)

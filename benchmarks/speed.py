@@ -26,6 +26,7 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils import Bunch
+from tasks import sized
 
 import apu_sklearn as apu
 
@@ -39,7 +40,8 @@ SHARES = (0.2, 0.4, 0.4)
 
 def synthetic(n: int, rows_of: Callable[[np.ndarray], Any], rng: np.random.Generator) -> Bunch:
     """Build a task by drawing rows of kind 0 (negative), 1 (source positive) or 2 (target)."""
-    sizes = [*(int(n * share) for share in SHARES), 50_000]
+    n, n_test = sized((n, 50_000), (400, 100))
+    sizes = [*(int(n * share) for share in SHARES), n_test]
     y = [rng.random(size) < prior for size, prior in zip(sizes, (1, 0.5, 0.5, 0.5), strict=True)]
     P, U_tr, U_te, X_test = (
         rows_of(kind * labels) for kind, labels in zip((1, 1, 2, 2), y, strict=True)
@@ -119,7 +121,7 @@ def peak_megabytes(run: Run) -> int:
 def compare(name: str, run: Run, baseline: Run, pairs: int) -> list[Any]:
     """Return a row of the table."""
     peak = peak_megabytes(run)
-    times = np.array([(seconds(run), seconds(baseline)) for _ in range(pairs)])
+    times = np.array([(seconds(run), seconds(baseline)) for _ in range(sized(pairs, 1))])
     return [name, np.median(times[:, 0] / times[:, 1]), *np.median(times, axis=0), peak]
 
 

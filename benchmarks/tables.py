@@ -11,6 +11,7 @@ import pandas as pd
 from common import parse, print_frame
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
+from tasks import sized
 
 import apu_sklearn as apu
 
@@ -33,9 +34,9 @@ def merchants(args: Namespace) -> None:
     """5,000 merchants in 30,000 rows, a fifth of them cases. The AUC is on 10,000 more."""
     rows = []
     for seed in args.seeds:
-        rng, n = np.random.default_rng(seed), 40_000
+        rng, (n, n_fitted) = np.random.default_rng(seed), sized((40_000, 30_000), (800, 600))
         y = rng.random(n) < 0.2
-        telling = 10 * rng.integers(500, size=n) + np.where(y, 0, rng.integers(1, 10, n))
+        telling = 10 * rng.integers(n // 80, size=n) + np.where(y, 0, rng.integers(1, 10, n))
         X = pd.DataFrame(rng.normal(size=(n, 3)), columns=list("abc"))
         signal = X.assign(a=X.a + 2 * y)
         tables = {
@@ -46,27 +47,26 @@ def merchants(args: Namespace) -> None:
             "the same with no merchants": signal,
         }
         for name, table in tables.items():
-            models = fit_both(table[:30_000], y[:30_000], seed)
-            scores = {k: m.decision_function(table[30_000:]) for k, m in models.items()}
+            models = fit_both(table[:n_fitted], y[:n_fitted], seed)
+            scores = {k: m.decision_function(table[n_fitted:]) for k, m in models.items()}
             rows.append(
-                pd.Series({k: roc_auc_score(y[30_000:], g) for k, g in scores.items()}, name=name)
+                pd.Series({k: roc_auc_score(y[n_fitted:], g) for k, g in scores.items()}, name=name)
             )
     print_frame("Merchants: AUC", pd.DataFrame(rows).groupby(level=0, sort=False).mean(), 3)
 
 
 def record(args: Namespace) -> None:
     """One row of 30 numbers and 10 categories, with negatives that stay or change their mix."""
-    rng, n, rows = np.random.default_rng(0), 4500, {}
+    rng, n, rows = np.random.default_rng(0), sized(4500, 600), {}
     y = rng.random(n) < 0.2
     X = pd.DataFrame(rng.normal(size=(n, 30)) + 0.5 * y[:, None]).add_prefix("x")
     X = X.assign(**{f"c{k}": pd.Categorical(rng.choice(list("abcdef"), n)) for k in range(10)})
-    grown = rng.random(n) < np.where(np.arange(n) < 3000, 0.2, 0.7)
+    grown = rng.random(n) < np.where(np.arange(n) < 2 * n // 3, 0.2, 0.7)
     for name, table in (("steady", X), ("drifting", X.assign(x0=X.x0 + 6 * grown))):
         models = {"trees": HistGradientBoostingClassifier().fit(table, y), **fit_both(table, y, 0)}
         calls = {k: partial(model.predict_proba, table[:1]) for k, model in models.items()}
-        times = np.min(
-            [[timeit.timeit(call, number=1) for call in calls.values()] for _ in range(50)], axis=0
-        )
+        runs = range(sized(50, 1))
+        times = np.min([[timeit.timeit(c, number=1) for c in calls.values()] for _ in runs], axis=0)
         rows[name] = pd.Series(
             [1000 * times[0], *times[1:] / times[0]], ["trees, ms", *list(calls)[1:]]
         )

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -22,11 +22,17 @@ from sklearn.preprocessing import StandardScaler
 
 Sizes = tuple[int, int, int, int]  # rows of P, U_tr, U_te and the test set
 Mixture = dict[str, float]  # pool name -> share
+T = TypeVar("T")
 
 
 def data_folder() -> Path:
     """Return the folder that the scripts were given. Worker processes inherit it."""
     return Path(os.environ["APU_DATA"])
+
+
+def sized(full: T, tiny: T) -> T:
+    """Return a size or setting: the second under --tiny. Call it after `common.parse`."""
+    return tiny if "APU_TINY" in os.environ else full
 
 
 @dataclass
