@@ -5,7 +5,7 @@ to `SAVED_NAMES`. To change an estimator's state, add a function to `_migrations
 """
 
 import sys
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 from . import _migrations
 from ._blend.classifier import AutoAPUClassifier
@@ -14,16 +14,16 @@ from ._estimates.rates import Estimate
 from ._estimates.scorer import Scorer
 from ._models import fitted
 from ._review.classifier import ReviewClassifier
-from ._review.data.labels import Ledger
 from ._review.model.backtest import Detectors
 from ._review.model.kinds import Group
-from ._review.model.likelihood import Gaussian
-from ._review.model.posterior import Belief, Rows
-from ._review.report.summary import Kind, Period, Report, Trial
+from ._review.model.laplace import Gaussian
+from ._review.report.front import Report
+from ._review.report.summary import BacktestResult, Kind, Period
 from ._utils.saving import MIGRATIONS
 from .preprocessing import TableEncoder
 
-#: Each name that a release saved and that has since moved, with today's class.
+#: Each name that a release saved and that has since moved, with today's class. A record
+#: whose fields have changed opens as a plain one, for its estimator's migration to read.
 SAVED_NAMES: dict[str, type] = {
     # 0.1.0
     "_auto.AutoAPUClassifier": AutoAPUClassifier,
@@ -43,11 +43,11 @@ SAVED_NAMES: dict[str, type] = {
     "_report.summary.Kind": Kind,
     "_report.summary.Period": Period,
     "_report.summary.Report": Report,
-    "_report.summary.Trial": Trial,
+    "_report.summary.Trial": BacktestResult,
     "_review.backtest.Detectors": Detectors,
-    "_review.belief.Belief": Belief,
-    "_review.belief.Rows": Rows,
-    "_review.ledger.Ledger": Ledger,
+    "_review.belief.Belief": SimpleNamespace,
+    "_review.belief.Rows": _migrations.SavedRows,
+    "_review.ledger.Ledger": SimpleNamespace,
     "_review.likelihood.Gaussian": Gaussian,
     "_review_classifier.ReviewClassifier": ReviewClassifier,
 }
@@ -67,3 +67,4 @@ def register() -> None:
         module, _, name = f"{__package__}.{saved}".rpartition(".")
         setattr(_module(module), name, today)
     MIGRATIONS[TableEncoder] = _migrations.table_encoder
+    MIGRATIONS[ReviewClassifier] = _migrations.review_classifier

@@ -1,10 +1,15 @@
 """Turning the states that earlier releases saved into today's."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._review.data.labels import Labels
+from ._review.model.chances import Scores
+from ._review.model.posterior import Posterior, Rows
+from ._review.record import Models, Record
 from ._utils.saving import State
+from ._utils.typing import Array
 from .preprocessing._categories import Levels
 from .preprocessing._steps import Step
 from .preprocessing._styles import Style
@@ -35,4 +40,53 @@ def table_encoder(state: State) -> State:
         else:
             step = Step(kind, topics=fitted.get(j))
         state["_by_column_"].append(step)
+    return state
+
+
+class SavedRows(NamedTuple):
+    """Format 3's rows, whose last signal was the excess."""
+
+    Z: Array
+    signals: Array
+
+    def migrated(self) -> Rows:
+        """Return today's rows."""
+        return Rows(self.Z, Scores(self.signals[:, :-1], self.signals[:, -1]))
+
+
+def _posterior(belief: Any) -> Posterior:
+    landmarks = belief.landmarks.migrated()
+    return Posterior(belief.prior, belief.metrics, landmarks, belief.whitening, belief.coefficients)
+
+
+def review_classifier(state: State) -> State:
+    """Gather format 3's private attributes into a `Record`."""
+    if "_ledger_" not in state:
+        return state
+    posterior = _posterior(state.pop("_belief_"))
+    models = Models(
+        encoder=state["encoder_"],
+        features=state.pop("_features_"),
+        detectors=state.pop("_detectors_"),
+        cells=state.pop("_cells_"),
+        numbers=state.pop("_numbers_"),
+        rows=state.pop("_rows_").migrated(),
+        usual=state.pop("_usual_"),
+        prior=posterior,
+        prior_without_rate=_posterior(state.pop("_open_belief_")),
+        stated_rate=state.pop("_stated_"),
+        groups=state.pop("_groups_"),
+        backtest=state.pop("_trials_"),
+        findings=state.pop("_fit_findings_"),
+    )
+    state["_record_"] = Record(
+        models=models,
+        labels=Labels(**vars(state.pop("_ledger_"))),
+        posterior=posterior,
+        log_odds=state.pop("_log_odds_"),
+        cases=state["cases_"],
+        audited_cases=state["audited_cases_"],
+        confirmation_rate=state["confirmation_rate_"],
+        findings=state.pop("_findings_"),
+    )
     return state

@@ -1,7 +1,5 @@
 """The estimator for a review team's loop."""
 
-import copy
-from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,28 +11,21 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.constraints import check_params
 from .._base.explaining import ExplainingMixin
 from .._base.rows import LogOddsMixin
-from .._estimates.rates import Estimate
-from .._explain.reasons import as_reasons
-from .._explain.usual import find_usual
+from .._explain.reasons import Explainer
 from .._sets.columns import record_columns
-from .._sets.labels import UNKNOWN
 from .._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, tidy
 from .._utils.checks import check_count, draw_seed, is_auto
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
-from .._utils.findings import EVIDENCE, Finding, warn_of
+from .._utils.findings import Finding, warn_of
 from .._utils.typing import Array, Table
-from .data.labels import Ledger, read_ledger, split_periods
-from .data.windows import choose_rows
-from .model.backtest import metrics_of, new_groups, prepare
-from .model.likelihood import fit_history, log_odds
-from .model.posterior import Belief, Rows
-from .outputs.audit import audited_count, draw_audit
-from .outputs.counts import confirmation_rate, count_cases
-from .outputs.queue import SETTLING, pick, with_probes
-from .report.checks import check_backtest, check_cases, check_counts, check_dating, check_rate
-from .report.summarise import kinds_of, outlook_of, periods_of, trials_of
-from .report.summary import Report
+from .data.labels import read_labels, split_periods
+from .fitting import fit_models
+from .outputs.audit import draw_audit
+from .reading import next_rows, report_of
+from .record import Record
+from .report.front import Report
+from .updating import learn_verdicts
 
 
 @document
@@ -144,109 +135,24 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         draft, seed = unfitted_copy(self), draw_seed(self.random_state)
         table, periods, draft._period_column_ = split_periods(check_rows(X), periods)
         record_columns(draft, table)
-        ledger, draft.classes_, groups = read_ledger(
+        draft._backend_ = backend_of(table)
+        labels, draft.classes_, groups = read_labels(
             table, y, periods, self.period, verdicts, draw_chances, groups
         )
-        draft._learn_history(table, ledger, groups, seed)
-        draft._learn_verdicts(ledger)
-        warn_of(draft._findings_)
-        self.__dict__ = draft.__dict__
-        return self
-
-    def _learn_history(self, table: Table, ledger: Ledger, groups: Array | None, seed: int) -> None:
-        """Do the costly part of a fit, which this period's verdicts do not change."""
+        rate = None if is_auto(self.confirmation_rate) else float(self.confirmation_rate)
         report = self._reporter() or (lambda _: None)
-        report(f"reading {len(ledger.period):,} rows in {len(ledger.names)} period(s)")
-        spans = choose_rows(ledger, groups, seed)
-        prepared = prepare(table, spans, seed, self.n_jobs)
-        self.encoder_, columns, X, self._features_, backtest, findings = prepared
-        evidence, scored = backtest.run(report)
+        models = fit_models(table, labels, draft.classes_, groups, rate, seed, self.n_jobs, report)
+        record = learn_verdicts(models, labels)
+        warn_of(record.findings)
+        self.__dict__ = draft.__dict__
+        return self._keep(record)
 
-        report("weighing the confirmations and the verdicts")
-        now = np.flatnonzero(spans.span == spans.last)
-        Z = backtest.Z[now]
-        self._rows_, self._detectors_ = Rows(Z, scored.signals), scored.detectors
-        self._stated_ = None if is_auto(self.confirmation_rate) else float(self.confirmation_rate)
-        # A stated rate is checked against the belief that does without it.
-        beliefs = [
-            Belief.before_verdicts(
-                fit_history(evidence, rate, len(ledger.names) > 1),
-                metrics_of(scored, Z),
-                self._rows_,
-            )
-            for rate in dict.fromkeys([self._stated_, None])
-        ]
-        self._belief_, self._open_belief_ = beliefs[0], beliefs[-1]
-        self._backend_ = backend_of(table)
-
-        report("looking for new groups of rows")
-        dated = [name for finding in findings if finding.kind == "date" for name in finding.columns]
-        dated = list(dict.fromkeys([*dated, *backtest.names_of(scored.dating)]))
-        self._groups_ = new_groups(prepared, dated, seed)
-        self._trials_ = trials_of(evidence, self._belief_.prior.mean, ledger.names)
-        # The queue's reasons need the last period's cells, and their cross-fitted encoding.
-        self._cells_ = None if columns is None else [column.take(now) for column in columns]
-        self._numbers_ = X[now]
-        z = self._belief_.log_odds(self._rows_)
-        self._usual_ = find_usual(self._numbers_, z, expit(z).mean(), self.encoder_._outputs())
-
-        is_found = evidence.confirmed | (evidence.verdicts == 1)
-        self._fit_findings_ = [
-            *(finding for finding in findings if finding.kind != "date"),
-            *check_cases(ledger.confirmed, ledger.found, self.classes_),
-            *check_backtest(
-                log_odds(self._belief_.prior.mean, evidence.signals)[0], is_found, evidence.counts
-            ),
-            *check_dating(dated),
-        ]
-
-    def _learnt(self, belief: Belief, ledger: Ledger, used: Array) -> Belief:
-        """Return a belief after the verdicts on the `used` ones of the last period's rows."""
-        return belief.learn(self._rows_.take(used), ledger.verdicts[ledger.now][used])
-
-    def _learn_verdicts(self, ledger: Ledger, findings: Sequence[Finding] = ()) -> None:
-        now, rows = ledger.now, self._rows_
-        y, is_open = ledger.verdicts[now], ledger.is_open[now]
-        # The backtest's model has counted the confirmed rows already.
-        reviewed = (y != UNKNOWN) & ~ledger.confirmed[now]
-        self._ledger_, self._belief_ = ledger, self._learnt(self._belief_, ledger, reviewed)
-        z = self._belief_.log_odds(rows)
-        z[reviewed] = self._belief_.left_out(rows.take(reviewed), y[reviewed])
-        self._log_odds_, self.chances_ = z, expit(z)
-        self.cases_ = count_cases(
-            self._belief_, rows.take(is_open), self._open_rows()[1], int(ledger.found[now].sum())
-        )
-        self.audited_cases_ = self._audited(ledger, reviewed)
-        self._findings_ = [*self._fit_findings_, *findings]
-        if self._stated_ is None:
-            self.confirmation_rate_ = confirmation_rate(self._belief_.parameters)
-        else:
-            self.confirmation_rate_ = Estimate.exactly(self._stated_)
-            parameters = self._learnt(self._open_belief_, ledger, reviewed).parameters
-            self._note(check_rate(self._stated_, confirmation_rate(parameters, EVIDENCE)))
-        has_verdicts = bool((ledger.verdicts != UNKNOWN).any())
-        self._note(
-            check_counts(self.cases_, self.audited_cases_, has_verdicts, self._stated_ is not None)
-        )
-
-    def _audited(self, ledger: Ledger, reviewed: Array) -> Estimate | None:
-        now = ledger.now
-        # A row that was confirmed after the draw has left the audit, like those not drawn.
-        drawn = ~np.isnan(ledger.draw_chances[now]) & ~ledger.confirmed[now]
-        if not (answered := drawn & reviewed).any():
-            return None
-        belief, frame = (
-            self._learnt(self._belief_, ledger, reviewed & ~drawn),
-            drawn | ledger.is_open[now],
-        )
-        return audited_count(
-            expit(belief.log_odds(self._rows_.take(frame)) + belief.unconfirmed),
-            answered[frame],
-            ledger.verdicts[now][answered],
-            # The rows that still wait for a verdict are taken to be like the others.
-            ledger.draw_chances[now][answered].astype(float) * answered.sum() / drawn.sum(),
-            int(ledger.found[now][~frame].sum()),
-        )
+    def _keep(self, record: Record) -> "ReviewClassifier":
+        """Store a record, and show its public parts."""
+        self._record_, self.encoder_ = record, record.models.encoder
+        self.chances_, self.confirmation_rate_ = expit(record.log_odds), record.confirmation_rate
+        self.cases_, self.audited_cases_ = record.cases, record.audited_cases
+        return self
 
     def update(self, verdicts: Any, *, draw_chances: Any = None) -> "ReviewClassifier":
         """Learn from this period's verdicts, at a small part of the cost of a fit.
@@ -264,33 +170,28 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             The updated estimator. If the update fails, the estimator stays as it was.
         """
         check_is_fitted(self)
-        ledger, draft = self._ledger_.with_verdicts(verdicts, draw_chances), copy.copy(self)
-        findings = [finding for finding in self._findings_ if finding.kind == "earlier_verdicts"]
-        if not findings and np.delete(ledger.verdicts != self._ledger_.verdicts, ledger.now).any():
+        before = self._record_
+        labels = before.labels.with_verdicts(verdicts, draw_chances)
+        findings = [finding for finding in before.findings if finding.kind == "earlier_verdicts"]
+        if not findings and np.delete(labels.verdicts != before.labels.verdicts, labels.now).any():
             message = "Verdicts of earlier periods have changed. Fit again to learn from those."
             findings = [Finding("earlier_verdicts", message)]
-        draft._learn_verdicts(ledger, findings)
-        said = {finding.kind for finding in self._findings_}
-        warn_of(finding for finding in draft._findings_ if finding.kind not in said)
-        self.__dict__ = draft.__dict__
-        return self
+        record = learn_verdicts(before.models, labels, findings)
+        said = {finding.kind for finding in before.findings}
+        warn_of(finding for finding in record.findings if finding.kind not in said)
+        return self._keep(record)
 
     @property
     def findings_(self) -> list[Finding]:
         """All that the checks found, causes before their effects."""
         check_is_fitted(self)
-        return self._findings_
-
-    def _open_rows(self) -> tuple[Array, Array]:
-        """Return the open rows' places in the last period, and their log-odds of being a case."""
-        places = np.flatnonzero(self._ledger_.is_open[self._ledger_.now])
-        return places, self._log_odds_[places] + self._belief_.unconfirmed
+        return self._record_.findings
 
     def _table(self, places: Array, **columns: Array) -> Table:
         """Return columns about some of the last period's rows, as a table like X."""
-        ledger = self._ledger_
-        rows = ledger.now[places]
-        index = None if ledger.index is None else (ledger.index[rows], ledger.index_names)
+        labels = self._record_.labels
+        rows = labels.now[places]
+        index = None if labels.index is None else (labels.index[rows], labels.index_names)
         return as_frame({"row": rows, **columns}, self._backend_, index)
 
     def queue(self, n: int, *, reasons: bool = True) -> Table:
@@ -312,33 +213,8 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         """
         check_is_fitted(self)
         check_count("n", n, 0)
-        places, columns = self._next(n, reasons)
+        places, columns = next_rows(self._record_, n, reasons)
         return self._table(places, **columns)
-
-    def _next(self, n: int, reasons: bool) -> tuple[Array, dict[str, Array]]:
-        """Return the queue's places in the last period, and its other columns."""
-        places, z = self._open_rows()
-        rows, is_grouped = self._rows_.take(places), np.zeros(len(places), bool)
-        is_new, groups = self._belief_.new_share(rows) > 0.5, []
-        for group in self._groups_:
-            own = np.flatnonzero(np.isin(places, group.places))
-            groups.append((own, len(group.places) - len(own)))
-            is_grouped[own] = True
-            is_new[own] |= groups[-1][1] < SETTLING
-        order = with_probes(pick(self._belief_, rows, z, n), z, groups)
-        columns = {
-            "chance": expit(z[order]),
-            "picked_for": np.where((is_grouped & is_new)[order], "new", "likely"),
-        }
-        if reasons:
-            columns["reason"] = self._reasons(places[order])
-        return places[order], columns
-
-    def _reasons(self, places: Array) -> Array:
-        if not len(places):
-            return np.array([], str)
-        X, columns = self._numbers_[places], self._cells_ and [c.take(places) for c in self._cells_]
-        return as_reasons(self._explainer().explain(X, columns, 3), len(places))
 
     def report(self) -> Report:
         """Sum up the last period for a reader who is no data scientist.
@@ -364,17 +240,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
                 As `findings_`.
         """
         check_is_fitted(self)
-        ledger, (places, top) = self._ledger_, self._next(10, reasons=True)
-        rows, (waiting, z) = ledger.now[places], self._open_rows()
-        return Report(
-            periods_of(ledger, self._belief_.parameters, self.cases_),
-            kinds_of(ledger, self._groups_, waiting, expit(z)),
-            list(self._trials_),
-            list(self._findings_),
-            self.audited_cases_,
-            outlook_of(expit(z)),
-            {"label": rows if ledger.index is None else ledger.index[rows], **top},
-        )
+        return report_of(self._record_)
 
     @document
     def audit(self, n: int, *, random_state: Any = None) -> Table:
@@ -396,7 +262,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         """
         check_is_fitted(self)
         check_count("n", n, 1)
-        places, z = self._open_rows()
+        places, z = self._record_.open_rows()
         drawn, chances = draw_audit(expit(z), n, draw_seed(random_state))
         return self._table(places[drawn], draw_chance=chances)
 
@@ -410,12 +276,13 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
     def _prepare_new(self, table: Table) -> Table:
         return self.encoder_._encode(table, "X")
 
-    def _score_(self, numbers: Table) -> Array:
-        Z = self._features_.transform_all(numbers, np.float32)
-        return self._belief_.log_odds(Rows(Z, self._detectors_(Z)))
-
     def _scores(self, X: Table) -> Array:
-        return self._score_(self._new_rows(X))
+        numbers = self._new_rows(X)
+        return self._record_.score(numbers)
+
+    def _explainer(self) -> Explainer:
+        check_is_fitted(self)
+        return Explainer(self.encoder_, self._record_.score, self._record_.models.usual)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

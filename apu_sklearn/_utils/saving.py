@@ -1,7 +1,7 @@
 """The format number that every saved estimator carries."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 #: Raise it with the first change to any estimator's fitted state after a release.
 FORMAT = 4
@@ -17,7 +17,7 @@ class SavedFormatMixin:
     """Saves the format number, migrates earlier formats and refuses later ones."""
 
     def __getstate__(self) -> State:
-        return {**super().__getstate__(), "_format": FORMAT}  # type: ignore[misc]
+        return {**cast(State, super().__getstate__()), "_format": FORMAT}
 
     def __setstate__(self, state: State) -> None:
         state = dict(state)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import monthly_job
 
-from apu_sklearn._review.data.labels import Ledger
+from apu_sklearn._review.data.labels import Labels
 from apu_sklearn._review.model.conditions import Condition
 from apu_sklearn._review.model.kinds import Group, find_groups
 from apu_sklearn._review.report.summarise import kinds_of
@@ -69,9 +69,9 @@ def test_a_burst_of_two_customers_is_no_group():
 
 def test_cases_in_a_corner_do_not_make_a_large_group_one_of_cases():
     verdicts = np.r_[np.ones(5), np.full(95, -1)]
-    ledger = Ledger(np.zeros(100), ["now"], np.zeros(100, bool), verdicts, np.full(100, np.nan))
+    labels = Labels(np.zeros(100), ["now"], np.zeros(100, bool), verdicts, np.full(100, np.nan))
     for chance, status in ((0.01, "harmless"), (0.6, "cases")):
         (kind,) = kinds_of(
-            ledger, [Group("", np.arange(100), 1)], np.arange(5, 100), np.full(95, chance)
+            labels, [Group("", np.arange(100), 1)], np.arange(5, 100), np.full(95, chance)
         )
         assert (kind.status, kind.cases) == (status, pytest.approx(5 + 95 * chance))

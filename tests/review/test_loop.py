@@ -178,7 +178,7 @@ def test_an_audit_counts_without_the_model(desk):
 
 def test_verbose_shows_progress(capsys):
     JOB.fit(params={"verbose": 1})
-    assert "scoring span 2 of 2" in capsys.readouterr().out
+    assert "scoring window 2 of 2" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

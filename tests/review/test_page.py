@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from helpers import monthly_job
 
-from apu_sklearn._review.report.summarise import _share_on_top, outlook_of
+from apu_sklearn._review.report.summarise import expected_finds, share_on_top
 
 MARKUP = '<img src=x>"$a_$&'
 
@@ -110,6 +110,6 @@ def test_without_the_extra_the_words_still_work(reviewed, monkeypatch):
 
 def test_a_constant_score_does_as_well_as_chance_and_the_outlook_adds_the_chances():
     weights, is_case = np.full(100, 0.01), np.arange(100) >= 80
-    assert _share_on_top(np.zeros(100), weights, is_case) == pytest.approx(0.1)
-    assert _share_on_top(np.arange(100), weights, is_case) == pytest.approx(0.5)
-    assert outlook_of(np.array([0.25, 0.5]))["cases"].tolist() == [0, 0.5, 0.75]
+    assert share_on_top(np.zeros(100), weights, is_case) == pytest.approx(0.1)
+    assert share_on_top(np.arange(100), weights, is_case) == pytest.approx(0.5)
+    assert expected_finds(np.array([0.25, 0.5]))["cases"].tolist() == [0, 0.5, 0.75]

@@ -19,7 +19,7 @@ from .periods import read_periods
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class Labels:
     """A vector (n_rows,) for each thing known of X's rows. Saved models name its fields."""
 
     #: From 0, in order of time; −1 for an empty row.
@@ -49,8 +49,8 @@ class Ledger:
         """Marks the rows that have no verdict and are not confirmed."""
         return ~self.confirmed & (self.verdicts == UNKNOWN)
 
-    def with_verdicts(self, verdicts: Any, draw_chances: Any) -> "Ledger":
-        """Check both columns, and return a ledger that holds them."""
+    def with_verdicts(self, verdicts: Any, draw_chances: Any) -> "Labels":
+        """Check both columns, and return labels that hold them."""
         n = len(self.period)
         known, chances = np.full(n, UNKNOWN, np.int8), np.full(n, np.nan, np.float32)
         if verdicts is not None:
@@ -143,7 +143,7 @@ def split_periods(X: Table, periods: Any) -> tuple[Table, Any, Any]:
     return frame.drop(found).to_native(), frame.get_column(found[0]).to_native(), found[0]
 
 
-def read_ledger(
+def read_labels(
     X: Table,
     y: Any,
     periods: Any,
@@ -151,7 +151,7 @@ def read_ledger(
     verdicts: Any,
     draw_chances: Any,
     groups: Any,
-) -> tuple[Ledger, Array, Array | None]:
+) -> tuple[Labels, Array, Array | None]:
     """Check the vectors of `fit` against X. Return them, the two classes and each row's group."""
     if y is None:
         raise ValueError(
@@ -161,29 +161,29 @@ def read_ledger(
     if periods is None and period is not None:
         raise ValueError(f"period={period!r} needs the rows' dates. Pass them to fit as periods.")
     n, index = n_rows(X), index_of(X)
-    labels = None if index is None else index.to_numpy().copy()
+    index_labels = None if index is None else index.to_numpy().copy()
     for name, values in (("y", y), ("periods", periods), ("groups", groups)):
         if values is not None:
-            _check_vector(values, name, n, labels)
+            _check_vector(values, name, n, index_labels)
     for name, values in (("y", y), ("verdicts", verdicts)):
         _refuse_own_column(X, values, name)
     filled = check_filled(filled_rows(X), "X")
     numbers, names = read_periods(np.zeros(n) if periods is None else periods, period, filled)
     confirmed = np.zeros(n, bool)
     confirmed[filled], classes = _read_confirmed(np.asarray(y)[filled])
-    blank = Ledger(
+    blank = Labels(
         numbers,
         names,
         confirmed,
         confirmed,
         confirmed,
-        labels,
+        index_labels,
         tuple(() if index is None else index.names),
     )
-    ledger = blank.with_verdicts(verdicts, draw_chances)
-    if not ledger.found.any():
+    labels = blank.with_verdicts(verdicts, draw_chances)
+    if not labels.found.any():
         raise ValueError(
             "There is no known positive to learn from: y holds one class only, and verdicts has "
             "no 1. Mark the confirmed rows in y, or review some rows and pass their verdicts."
         )
-    return ledger, classes, None if groups is None else group_codes(np.ravel(groups))
+    return labels, classes, None if groups is None else group_codes(np.ravel(groups))

@@ -15,9 +15,8 @@ from ..._diagnosis.columns import moved_columns
 from ..._estimates.held_out import Priors
 from ..._learning.contrast import Contrast, wrapped_contrast
 from ..._learning.trees import boosting, default_forest, importances_of
-from ..._models.feature_grid import FeatureCandidate
+from ..._models.feature_grid import FeatureCandidate, default_rbf
 from ..._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
-from ..._models.kernels import typical_scales
 from ..._sets.folds import Folds
 from ..._sets.sets import Pair
 from ..._solver.solver import Solver
@@ -26,18 +25,18 @@ from ..._utils.typing import Array
 from ...risks._formulas import Risk, wuu
 
 # A column whose values have moved in more than this share of the rows tells their date.
-_DATING = 0.5
+_DATING_SHARE = 0.5
 # Growth beyond this share of a period is drift, so only the steepest growth counts.
 _MOST_GROWTH = 0.05
 # The ratio is measured in bins of the score that double in size, from this many rows at the top.
 _TOP_ROWS = 12
 # The chance that a bin's bound on the ratio is too high.
-_DOUBT = 0.05
+_SIGNIFICANCE = 0.05
 # More of any of these costs time, and finds no more.
 _FOLDS, _TREES, _LANDMARKS, _ROWS = 3, 12, 300, 10_000
 # The shares of a forest, which sees a kind that a few columns mark together; of boosted trees, for
 # the far end of one column; and of a kernel, for a kind that differs a little in many.
-_SHARES = (0.3, 0.5, 0.2)
+_LEARNER_WEIGHTS = (0.3, 0.5, 0.2)
 # So few rows lie in a kind that only a weak penalty lets it show.
 _ALPHA = 1e-5
 
@@ -61,18 +60,23 @@ def dating_columns(pair: Pair, origins: Array, is_one_hot: Array) -> Array:
     gaps[list(moved)] = list(moved.values())
     # The rows that one category gains, the others lose.
     gaps = np.where(is_one_hot, np.bincount(origins, gaps * is_one_hot)[origins] / 2, gaps)
-    return np.isin(origins, origins[gaps > _DATING])
+    return np.isin(origins, origins[gaps > _DATING_SHARE])
 
 
 def excess_knots(scores: Named[Array], pair: Pair) -> Array:
-    """Return the excess that a pair's held-out scores prove, as a rising function of the score."""
+    """Return the excess that a pair's held-out scores prove, as knots (2, n_knots) over the score.
+
+    In each bin of the score, r is Clopper and Pearson's lower bound on the period's share of the
+    bin, as a density ratio. The excess is ``max(0, 1 − d/r)``, with r made to rise with the score.
+    The drift d is 1, or else what brings the mean excess down to `_MOST_GROWTH`.
+    """
     n = pair.map(lambda sample: sample.effective_size)
     ranked = np.sort(scores.first)[::-1]
     depths = _TOP_ROWS * (2 ** np.arange(1, 32) - 1)
     edges = np.unique(np.r_[-np.inf, ranked[depths[depths < len(ranked)] - 1]])
     bins = scores.map(lambda g: np.digitize(g, edges[1:]))
     now, before = bins.map(lambda b, w, size: size * np.bincount(b, w, len(edges)), pair.weights, n)
-    share = stats.beta.ppf(_DOUBT, now + 1e-9, before + 1)
+    share = stats.beta.ppf(_SIGNIFICANCE, now + 1e-9, before + 1)
     ratio = np.maximum(share / (1 - share) * n.second / n.first, 1)
     filled = np.unique(bins.first)
     middles = np.array([np.median(scores.first[bins.first == b]) for b in filled])
@@ -91,7 +95,7 @@ def _wuu(folds: Folds) -> Contrast:
     """Minimise the paper's wUU risk over a kernel, for the largest new kind that can count."""
     pair, b = folds.sets, _MOST_GROWTH
     landmarks, scale = pair.sample(_LANDMARKS).first.X, Priors(0, b).rarity
-    kernel = FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
+    kernel = default_rbf(landmarks)
     design = FeatureCandidate(kernel, "rbf").design(pair)
     # The risk does not read P.
     risk = Risk(lambda c, first, second: wuu(c, second, second, first, b=b), "sigmoid", "abs")
@@ -117,7 +121,7 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     parts = [wrapped_contrast(forest, *task), wrapped_contrast(trees, *task), _wuu(folds)]
 
     def mixed(first: Contrast, *others: Contrast) -> Named[Array]:
-        return first.scores.map(lambda *g: _SHARES @ expit(g), *(c.scores for c in others))
+        return first.scores.map(lambda *g: _LEARNER_WEIGHTS @ expit(g), *(c.scores for c in others))
 
     knots = excess_knots(mixed(*parts), Pair(sample, pair.seed))
     scores = mixed(*(c.extended(sample, whole) if sample.is_subsample else c for c in parts))
@@ -127,5 +131,5 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
     )
     models = tuple(TargetShare(model) for part in parts for model in part.models)
     sizes = [len(part.models) for part in parts]
-    score = Blend(models, np.repeat(np.divide(_SHARES, sizes), sizes), features=kept)
+    score = Blend(models, np.repeat(np.divide(_LEARNER_WEIGHTS, sizes), sizes), features=kept)
     return Growth(score, scores.first, knots, importances)

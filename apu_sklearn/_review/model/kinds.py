@@ -16,15 +16,15 @@ from ..._utils.typing import Array
 from .conditions import Condition
 
 # "Much grown" is to have at least this many times the expected rows.
-_GROWTH = 2
+_LEAST_GROWTH = 2
 # The most that the chance of any group can be, in a period in which nothing grew.
-_DOUBT = 0.05
+_SIGNIFICANCE = 0.05
 # A reader takes in no more groups than this, and no longer rules.
-_GROUPS, _CONDITIONS = 5, 3
+_MAX_GROUPS, _MAX_CONDITIONS = 5, 3
 # A small group may not stand out under any one condition, so this many beginnings are followed.
-_BEAM = 30
+_BEAM_WIDTH = 30
 # A further condition must make the counts about twenty times as likely.
-_GAIN = 3.0
+_CONDITION_COST = 3.0
 # The most rows of each side that the search sees. They show a group of 0.2%.
 _ROWS = 5000
 
@@ -34,7 +34,7 @@ ConditionsFor = Callable[[Array], Iterable[Condition]]
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Some of the last period's rows. Saved models name its fields."""
+    """Some of the last period's rows."""
 
     rule: str
     #: Their places within the period.
@@ -43,8 +43,12 @@ class Group:
     expected: float
 
 
-def _surprise(now: Array, before: Array, odds: float) -> Array:
-    """Return the signed log likelihood ratio of two counts, against these odds of now to before."""
+def signed_log_likelihood_ratio(now: Array, before: Array, odds: float) -> Array:
+    """Return ``±(now·log(now / (n·s)) + before·log(before / (n·(1 − s))))`` for two counts.
+
+    n is their sum, and s the share of it that the `odds` of now to before would give to now. The
+    sign is + where now has more.
+    """
     total, share = now + before + 1e-9, odds / (1 + odds)
     ratio = xlogy(now, now / total / share) + xlogy(before, before / total / (1 - share))
     return np.sign(now - odds * before) * ratio
@@ -54,27 +58,40 @@ def _search(holds: Array, now: Array, before: Array) -> tuple[int, ...]:
     """Return the best rule, from marks (n_rows, n_conditions) and each side's row weights."""
     odds, best, most = now.sum() / before.sum(), (), 0.0
     rules: list[tuple[int, ...]] = [()]
-    for length in range(1, _CONDITIONS + 1):
+    for length in range(1, _MAX_CONDITIONS + 1):
         inside = np.array([holds[:, list(rule)].all(axis=1) for rule in rules], np.float32)
         counts = [((inside * side) @ holds).astype(float).ravel() for side in (now, before)]
-        worth = _surprise(counts[0], counts[1], _GROWTH * odds) - _GAIN * length
+        worth = (
+            signed_log_likelihood_ratio(counts[0], counts[1], _LEAST_GROWTH * odds)
+            - _CONDITION_COST * length
+        )
         top = np.argsort(-worth, kind="stable")
         parents, added = np.divmod(top, holds.shape[1])
         if worth.max() > most:
             best, most = (*rules[parents[0]], added[0]), worth.max()
         # Rules with equal counts are nearly always the same rows.
-        _, first = np.unique(np.transpose(counts)[top[: 20 * _BEAM]], axis=0, return_index=True)
-        rules = [(*rules[parents[k]], added[k]) for k in np.sort(first)[:_BEAM]]
+        _, first = np.unique(
+            np.transpose(counts)[top[: 20 * _BEAM_WIDTH]], axis=0, return_index=True
+        )
+        rules = [(*rules[parents[k]], added[k]) for k in np.sort(first)[:_BEAM_WIDTH]]
     return best
 
 
-def _has_grown(inside: Array, sides: Array, units: Array) -> bool:
-    """Test a group on two sides' weights (2, n_rows). The rows of one unit count once."""
+def has_grown(inside: Array, sides: Array, units: Array) -> bool:
+    """Test whether a group has grown, on the weights (2, n_rows) of now and of before.
+
+    If it has not, each of its rows lies in this period with a chance equal to this period's share
+    of all rows: a one-sided binomial test, with Bonferroni's correction for the rules that are
+    tested. The rows of one unit count once.
+    """
     sizes = [len(np.unique(units[side > 0])) for side in sides]
     now = len(np.unique(units[inside & (sides[0] > 0)]))
     before = sizes[1] * normalised(sides[1]) @ inside
-    doubt = stats.beta.cdf(sizes[0] / sum(sizes), now + 1e-9, before + 1)
-    return bool(doubt < _DOUBT / (2 * _GROUPS) and now / sizes[0] > _GROWTH * before / sizes[1])
+    p_value = stats.beta.cdf(sizes[0] / sum(sizes), now + 1e-9, before + 1)
+    return bool(
+        p_value < _SIGNIFICANCE / (2 * _MAX_GROUPS)
+        and now / sizes[0] > _LEAST_GROWTH * before / sizes[1]
+    )
 
 
 def _rules(
@@ -88,7 +105,7 @@ def _rules(
     conditions = list(conditions_for(normalised(shown[0]) - normalised(shown[1])))
     rows = np.flatnonzero(shown.any(axis=0))
     holds = np.array([c.holds(rows) & is_left[rows] for c in conditions], np.float32).T
-    for _ in range(_GROUPS if conditions else 0):
+    for _ in range(_MAX_GROUPS if conditions else 0):
         if not (rule := _search(holds, *shown[:, rows])):
             return
         yield [conditions[k] for k in rule]
@@ -111,11 +128,11 @@ def find_groups(
             inside = np.all([condition.holds() for condition in rule], axis=0)
             # A group is the whole of its rule, but must stand without those found before it.
             is_distinct = 2 * (inside & is_left & is_now).sum() > (inside & is_now).sum()
-            if is_distinct and _has_grown(inside & is_left, testing, units):
+            if is_distinct and has_grown(inside & is_left, testing, units):
                 words = " and ".join(condition.words for condition in rule)
                 expected = float(is_now.sum() * normalised(earlier) @ inside)
                 groups.append(Group(words, np.flatnonzero(inside[is_now]), expected))
                 is_left &= ~inside
-            if len(groups) == _GROUPS:
+            if len(groups) == _MAX_GROUPS:
                 return groups
     return groups

@@ -1,10 +1,16 @@
-"""Learning from this period's verdicts.
+"""Learning from the verdicts of the period under review.
 
-A row's log-odds are those of the backtest's model, made linear in its parameters, plus a Gaussian
-process that spreads each verdict to similar rows. Together that is one logistic regression.
+A row's log-odds are those of the backtest, made linear in its parameters θ, plus a Gaussian process
+g that spreads each verdict to similar rows:
+
+    z(x) = z₀(x) + ∇z₀(x)·(θ − θ₀) + g(x)
+
+With θ and g written in standard normal coefficients w, that is the logistic regression
+``z = z₀ + F @ w``, where F are the `features`.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,130 +21,150 @@ from ..._learning.labels import fit_logistic
 from ..._models.kernels import kernel_matrix
 from ..._utils.blocks import row_blocks
 from ..._utils.typing import Array
-from .likelihood import AT_ONCE, GROWN, RATE, Gaussian, log_odds
+from . import chances
+from .chances import Parameters, Scores
+from .laplace import Gaussian
 
 # The process's deviation in log-odds where the whole chance comes from the excess. A new kind is
 # mostly all cases or all harmless, so a few verdicts should settle it.
-_NEW = 2.5
+_NEW_KIND_DEVIATION = 2.5
+# Rows with useless scores still differ, so the known kinds' process keeps at least this variance.
+_LEAST_VARIANCE = 1 / 3
 # The process is exact for this many verdicts. Any others act through them.
 _LANDMARKS = 400
 
 
 class Rows(NamedTuple):
-    """Rows as the loop sees them. Saved models name its fields."""
+    """Rows as the posterior sees them."""
 
     #: The trees' columns, (n_rows, n_columns).
     Z: Array
-    #: Each member's score, and then the excess: (n_rows, n_members + 1).
-    signals: Array
+    scores: Scores
 
     def take(self, rows: Array | slice) -> "Rows":
         """Return some of the rows."""
-        return Rows(self.Z[rows], self.signals[rows])
+        return Rows(self.Z[rows], self.scores.take(rows))
+
+
+def column_scales(importances: Array, Z: Array) -> Array:
+    """Return ``√(importance / Σ importance·variance)``, of the shape (n_kernels, n_columns).
+
+    The mean squared distance of two rows of Z is then 2, and their correlation about exp(−2).
+    """
+    weights = importances.clip(0)
+    return np.sqrt(weights / np.maximum(weights @ Z.var(axis=0), 1e-12)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
-    """What is believed of the last period. Saved models name its fields."""
+class Posterior:
+    """The distribution of the log-odds of the period under review."""
 
-    #: The parameters before this period's verdicts.
+    #: That of the `Parameters`, before this period's verdicts.
     prior: Gaussian
     #: Each column's scale in the distances among known kinds, and among new ones: (2, n_columns).
-    metrics: Array
+    scales: Array
     #: The rows with verdicts, and the map from their kernel to independent features.
     landmarks: Rows
     whitening: Array
-    #: The coefficients of the `features`, which before any verdict are standard normal.
+    #: That of w.
     coefficients: Gaussian
 
     @classmethod
-    def before_verdicts(cls, prior: Gaussian, metrics: Array, rows: Rows) -> "Belief":
-        """Return the backtest's own belief."""
-        k = len(prior.mean)
-        return cls(
-            prior, metrics, rows.take(slice(0)), np.empty((0, 0)), Gaussian(np.zeros(k), np.eye(k))
-        )
+    def before_verdicts(cls, prior: Gaussian, scales: Array, rows: Rows) -> "Posterior":
+        """Return the backtest's own result. `rows` only give the landmarks their widths."""
+        size = len(prior.mean)
+        standard = Gaussian(np.zeros(size), np.eye(size))
+        return cls(prior, scales, rows.take(slice(0)), np.empty((0, 0)), standard)
+
+    @cached_property
+    def prior_mean(self) -> Parameters:
+        """θ₀."""
+        return Parameters.from_vector(self.prior.mean)
 
     @property
     def parameters(self) -> Gaussian:
-        """The parameters after the verdicts."""
-        root, k, found = self.prior.root, len(self.prior.mean), self.coefficients
-        return Gaussian(
-            self.prior.mean + root @ found.mean[:k], root @ found.covariance[:k, :k] @ root.T
-        )
+        """The distribution of ``θ = θ₀ + R @ w`` after the verdicts. R is the prior's root."""
+        root, own = self.prior.root, slice(len(self.prior.mean))
+        mean = self.prior.mean + root @ self.coefficients.mean[own]
+        return Gaussian(mean, root @ self.coefficients.covariance[own, own] @ root.T)
 
     @property
-    def unconfirmed(self) -> float:
-        """What a row's log-odds lose when it has not been confirmed so far."""
-        return float(np.log1p(-expit(self.prior.mean[RATE]) * expit(self.prior.mean[AT_ONCE])))
+    def unconfirmed_offset(self) -> float:
+        """``log(1 − c·F(0))``: what is added to a row's log-odds if it is not confirmed so far."""
+        return float(np.log1p(-expit(self.prior_mean.rate) * expit(self.prior_mean.at_once)))
 
     @property
-    def steepness(self) -> float:
-        """The known kinds' total weight, which magnifies their errors. It is never near 0."""
-        return max(float(self.prior.mean[1:GROWN].sum()), 1 / 3)
+    def known_variance(self) -> float:
+        """The known kinds' process's variance: their total weight, which magnifies their errors."""
+        return max(float(self.prior_mean.known_weights.sum()), _LEAST_VARIANCE)
 
     def new_share(self, rows: Rows) -> Array:
-        """Return the part of each row's chance that comes from the excess."""
-        return 1 - log_odds(self.prior.mean, rows.signals)[1][:, 0]
+        """Return ``1 − f / p``: the part of each row's chance that comes from the excess."""
+        return 1 - chances.known_share(self.prior_mean, rows.scores)
 
-    def deviation(self, share: Array) -> Array:
-        """Return the deviation of the new kinds' process, at rows with this `new_share`."""
-        return _NEW * share
+    def new_deviation(self, rows: Rows) -> Array:
+        """Return the deviation s of the new kinds' process at each row."""
+        return _NEW_KIND_DEVIATION * self.new_share(rows)
 
     def kernel(self, first: Rows, second: Rows) -> Array:
-        """Return the process's covariances (n_first, n_second) before any verdict."""
+        """Return the process's covariances (n_first, n_second) before any verdict.
+
+        ``k(x, x′) = v·exp(−d²) + s(x)·s(x′)·exp(−d′²)``, where v is the `known_variance`, and d and
+        d′ are the distances under the two `scales`.
+        """
         if not len(second.Z):
             return np.empty((len(first.Z), 0))
-        known, new = (kernel_matrix(first.Z * m, second.Z * m, "rbf", 1.0) for m in self.metrics)
-        deviations = (self.deviation(self.new_share(rows)) for rows in (first, second))
-        return self.steepness * known + np.outer(*deviations) * new
+        known, new = (kernel_matrix(first.Z * s, second.Z * s, "rbf", 1.0) for s in self.scales)
+        deviations = np.outer(self.new_deviation(first), self.new_deviation(second))
+        return self.known_variance * known + deviations * new
 
-    def features(self, rows: Rows) -> tuple[Array, Array]:
-        """Return the log-odds before the verdicts, and the features (n_rows, n_features)."""
-        before, gradient = log_odds(self.prior.mean, rows.signals)
-        return before, np.c_[
-            gradient @ self.prior.root, self.kernel(rows, self.landmarks) @ self.whitening
-        ]
+    def prior_log_odds(self, rows: Rows) -> Array:
+        """Return z₀, (n_rows,)."""
+        return chances.log_odds(self.prior_mean, rows.scores)
+
+    def features(self, rows: Rows) -> Array:
+        """Return ``F = [∇z₀ @ R, k(rows, landmarks) @ whitening]``, (n_rows, n_features)."""
+        gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
+        return np.c_[gradient @ self.prior.root, self.kernel(rows, self.landmarks) @ self.whitening]
 
     def log_odds(self, rows: Rows) -> Array:
-        """Return each row's log-odds after the verdicts."""
-        blocks = row_blocks(len(rows.Z), 8 * (len(self.coefficients.mean) + rows.Z.shape[1]))
-        parts = (self.features(rows.take(block)) for block in blocks)
-        return np.concatenate([before + F @ self.coefficients.mean for before, F in parts])
+        """Return ``z₀ + F @ mean(w)``, (n_rows,)."""
+        w = self.coefficients.mean
+        blocks = row_blocks(len(rows.Z), 8 * (len(w) + rows.Z.shape[1]))
+        shifts = [self.features(rows.take(block)) @ w for block in blocks]
+        return self.prior_log_odds(rows) + np.concatenate(shifts)
 
     def covariance(self, rows: Rows) -> Array:
-        """Return the covariance (n_rows, n_rows) of the log-odds after the verdicts."""
-        F = self.features(rows)[1]
-        explained = F[:, len(self.prior.mean) :]
-        return (
-            self.kernel(rows, rows)
-            - explained @ explained.T
-            + F @ self.coefficients.covariance @ F.T
-        )
+        """Return that of z (n_rows, n_rows): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
+        F = self.features(rows)
+        at_landmarks = F[:, len(self.prior.mean) :]
+        left = self.kernel(rows, rows) - at_landmarks @ at_landmarks.T
+        return left + F @ self.coefficients.covariance @ F.T
 
-    def learn(self, reviewed: Rows, y: Array) -> "Belief":
-        """Return the belief after these verdicts on unconfirmed rows, and no others."""
+    def learn(self, reviewed: Rows, y: Array) -> "Posterior":
+        """Return the posterior after the verdicts y on these unconfirmed rows, and no others."""
         if not len(y):
-            return self.before_verdicts(self.prior, self.metrics, reviewed)
+            return self.before_verdicts(self.prior, self.scales, reviewed)
         landmarks = reviewed.take(np.random.default_rng(0).permutation(len(y))[:_LANDMARKS])
         values, vectors = linalg.eigh(self.kernel(landmarks, landmarks))
         # Copies of a row leave axes with nothing but rounding on them.
         kept = values > 1e-6
-        belief = replace(
-            self, landmarks=landmarks, whitening=vectors[:, kept] / np.sqrt(values[kept])
+        draft = replace(self, landmarks=landmarks, whitening=vectors[:, kept] / values[kept] ** 0.5)
+        F, offsets = draft.features(reviewed), self.prior_log_odds(reviewed)
+        found = fit_logistic(
+            F, y, np.ones(len(y)), offsets + self.unconfirmed_offset, np.ones(F.shape[1])
         )
-        before, F = belief.features(reviewed)
-        found = fit_logistic(F, y, np.ones(len(y)), before + self.unconfirmed, np.ones(F.shape[1]))
         return replace(
-            belief, coefficients=Gaussian(found.coefficients, linalg.inv(found.curvature))
+            draft, coefficients=Gaussian(found.coefficients, linalg.inv(found.curvature))
         )
 
-    def left_out(self, reviewed: Rows, y: Array) -> Array:
-        """Return the log-odds that each row would have without its own verdict."""
-        before, F = self.features(reviewed)
-        z, variance = (
-            before + F @ self.coefficients.mean,
-            ((F @ self.coefficients.covariance) * F).sum(axis=1),
-        )
-        p = expit(z + self.unconfirmed)
+    def leave_one_out(self, reviewed: Rows, y: Array) -> Array:
+        """Return the log-odds that each reviewed row would have without its own verdict y.
+
+        One Newton step back gives ``z − v·(y − p) / (1 − v·p·(1 − p))``, with v the variance of z.
+        """
+        F = self.features(reviewed)
+        z = self.prior_log_odds(reviewed) + F @ self.coefficients.mean
+        variance = ((F @ self.coefficients.covariance) * F).sum(axis=1)
+        p = expit(z + self.unconfirmed_offset)
         return z - variance * (y - p) / (1 - variance * p * (1 - p))

@@ -4,15 +4,14 @@ import io
 import re
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-if TYPE_CHECKING:
-    from .summary import Report
+from .summary import Summary
 
 # Stand-ins that become the style sheet's colours, so that one drawing serves light and dark.
 _COLOURS = {"ink": "#000001", "line": "#000002", "sure": "#000003", "found": "#000004"}
@@ -55,7 +54,7 @@ def _svg(draw: Callable[[Any], None]) -> str:
     return re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
 
 
-def cases(report: "Report") -> str:
+def cases(report: Summary) -> str:
     """Draw each period's known cases as a bar, under the estimate with its band."""
     periods = report.periods[-_PERIODS:]
     x = np.arange(len(periods))
@@ -79,7 +78,7 @@ def cases(report: "Report") -> str:
     return _svg(draw)
 
 
-def outlook(report: "Report") -> str:
+def outlook(report: Summary) -> str:
     """Draw the expected finds against the number of further reviews."""
 
     def draw(axes: Any) -> None:

@@ -1,14 +1,10 @@
 """The report as one HTML file, with no script and nothing to load."""
 
-from typing import TYPE_CHECKING
-
 from . import sentences
-
-if TYPE_CHECKING:
-    from .summary import Report
+from .summary import Summary
 
 
-def render(report: "Report", template: str) -> str:
+def render(report: Summary, template: str) -> str:
     """Fill one of the templates."""
     try:
         import jinja2

@@ -1,11 +1,8 @@
 """The report in words that a manager can read."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from .summary import Kind, Report
+from .summary import Kind, Summary
 
 # A share of fewer cases is uncertain by more than a seventh.
 _FEW_CASES = 10
@@ -16,7 +13,7 @@ def count(value: float, noun: str = "") -> str:
     return f"{value:,.0f} {noun}{'s' * (bool(noun) and round(value) != 1)}".strip()
 
 
-def title(report: "Report") -> str:
+def title(report: Summary) -> str:
     """Name the period, if there is more than one."""
     name = report.periods[-1].name
     if len(report.periods) == 1:
@@ -24,12 +21,12 @@ def title(report: "Report") -> str:
     return f"Review report: {name if isinstance(name, str) else f'period {name}'}"
 
 
-def is_vague(report: "Report") -> bool:
+def is_vague(report: Summary) -> bool:
     """Tell whether the number of cases cannot be told."""
     return any(finding.kind == "wide" for finding in report.findings)
 
 
-def _cases(report: "Report") -> list[str]:
+def _cases(report: Summary) -> list[str]:
     now = report.periods[-1]
     cases, known = now.cases, now.confirmed + now.found
     span, rows = f"{count(cases.low)} to {count(cases.high)}", count(now.rows, "row")
@@ -52,7 +49,7 @@ def _cases(report: "Report") -> list[str]:
     return said
 
 
-def _news(report: "Report") -> str:
+def _news(report: Summary) -> str:
     if len(report.periods) == 1:
         return "We cannot tell whether anything is new: there is no earlier period to compare with."
     if not report.kinds:
@@ -70,18 +67,18 @@ def _news(report: "Report") -> str:
     return f"There are {len(statuses)} new or much grown groups of rows: {said}."
 
 
-def headline(report: "Report") -> list[str]:
+def headline(report: Summary) -> list[str]:
     """Say how many cases there are, how many were found and missed, and whether any are new."""
     return [*_cases(report), _news(report)]
 
 
-def size(kind: "Kind") -> str:
+def size(kind: Kind) -> str:
     """Say how much a kind has grown."""
     expected = f"about {count(kind.expected)}" if kind.expected > 0.5 else "none"
     return f"{count(len(kind.rows), 'row')}, against {expected} expected."
 
 
-def verdicts(kind: "Kind") -> str:
+def verdicts(kind: Kind) -> str:
     """Say what the reviews made of a kind."""
     if not kind.reviewed:
         return "None has been reviewed."
@@ -90,7 +87,7 @@ def verdicts(kind: "Kind") -> str:
     return said + f"; about {count(kind.cases)} in all" * is_more + "."
 
 
-def outlook(report: "Report") -> str:
+def outlook(report: Summary) -> str:
     """Say what the next reviews would find."""
     reviews, cases = report.outlook["reviews"], report.outlook["cases"]
     if not reviews[-1]:
@@ -103,7 +100,7 @@ def outlook(report: "Report") -> str:
     return said + " Take that as a rough guess, since the total is uncertain." * is_vague(report)
 
 
-def backtest(report: "Report") -> str:
+def backtest(report: Summary) -> str:
     """Say how well the model would have ranked the cases that were confirmed later."""
     weights = [trial.confirmed for trial in report.backtest]
     if sum(weights) < _FEW_CASES:
@@ -120,7 +117,7 @@ def backtest(report: "Report") -> str:
     )
 
 
-def as_text(report: "Report") -> str:
+def as_text(report: Summary) -> str:
     """Return the report without its charts and its queue."""
     kinds = [f"- {kind.rule}: {size(kind)} {verdicts(kind)}" for kind in report.kinds]
     findings = [f"- {finding}" for finding in report.findings]

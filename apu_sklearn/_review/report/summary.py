@@ -1,14 +1,11 @@
-"""The report as plain data. Saved reports name these classes and their fields."""
+"""The report as plain data. Reports are saved, so a new field needs a default."""
 
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from ..._estimates.rates import Estimate
 from ..._utils.findings import Finding
 from ..._utils.typing import Array
-from . import page, sentences
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Trial:
+class BacktestResult:
     """How earlier rows were ranked by models that had seen only the periods before theirs."""
 
     first: Any
@@ -58,34 +55,15 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
-    """What `ReviewClassifier.report` returns."""
+class Summary:
+    """All that a report says."""
 
     periods: list[Period]
     kinds: list[Kind]
-    backtest: list[Trial]
+    backtest: list[BacktestResult]
     findings: list[Finding]
     audited_cases: Estimate | None
     #: Numbers of further `reviews`, and the `cases` that they are expected to find.
     outlook: dict[str, Array]
     #: The top of the queue, with each row's `label` in a pandas index, or else its position.
     queue: dict[str, Array]
-
-    def to_html(self, path: str | PathLike[str] | None = None) -> str:
-        """Return the page, and write it to `path` if one is given. It needs the `report` extra."""
-        html = page.render(self, "page.html")
-        if path is not None:
-            Path(path).write_text(html, encoding="utf-8")
-        return html
-
-    def _repr_html_(self) -> str | None:
-        try:
-            return page.render(self, "notebook.html")
-        except ImportError:
-            # The notebook then shows the text.
-            return None
-
-    def __str__(self) -> str:
-        return sentences.as_text(self)
-
-    __repr__ = __str__

@@ -1,0 +1,57 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from apu_sklearn._review.outputs.audit import audited_count, draw_audit
+
+
+@given(st.integers(1, 60), st.integers(0, 1000))
+def test_an_audit_draws_distinct_rows_with_chances_that_sum_to_its_size(n, seed):
+    chances = np.random.default_rng(0).random(50) ** 6
+    rows, drawn = draw_audit(chances, n, seed)
+    assert len(set(rows)) == min(n, 50) and ((drawn > 0) & (drawn <= 1)).all()
+
+
+@pytest.mark.parametrize("n", [3, 9])
+def test_each_row_is_drawn_as_often_as_its_draw_chance_says(n):
+    chances, stated, times = np.r_[0.5, 0.3, np.full(8, 0.001)], np.zeros(10), np.zeros(10)
+    for seed in range(1500):
+        rows, stated[rows] = draw_audit(chances, n, seed)
+        times[rows] += 1
+    assert stated.sum() == pytest.approx(n) and stated[0] >= stated[1] > stated[2] >= 0.8 * n / 10
+    assert_allclose(times / 1500, stated, atol=0.04)
+
+
+def test_over_all_possible_draws_the_count_is_unbiased_and_its_interval_holds():
+    y = np.arange(12) % 2 == 0
+    chances = np.where(y, 0.7, 0.2) + np.linspace(-0.1, 0.1, 12)
+    draws = [np.array(rows) for rows in combinations(range(12), 4)]
+    found = [audited_count(chances, rows, y[rows], np.full(4, 1 / 3), 7) for rows in draws]
+    assert np.mean([count.value for count in found]) == pytest.approx(7 + 6, abs=0.01)
+    assert np.mean([count.low <= 13 <= count.high for count in found]) >= 0.95
+
+
+@pytest.mark.parametrize("hits", [0, 3, 20])
+def test_with_no_model_the_interval_is_about_the_exact_binomial_one(hits):
+    y, exact = np.arange(100) < hits, stats.binomtest(hits, 100).proportion_ci()
+    count = audited_count(np.full(10_000, 0.05), np.arange(100), y, np.full(100, 0.01), 0)
+    assert count.value == pytest.approx(100 * hits, abs=1e-6)
+    assert_allclose([count.low, count.high], 10_000 * np.array(exact), rtol=0.1, atol=125)
+
+
+@pytest.mark.parametrize(
+    ("share", "is_right"), [(0.01, True), (0.01, False), (0.1, True), (0.1, False)]
+)
+def test_the_audit_is_unbiased_and_covers_whatever_the_model_says(share, is_right):
+    rng = np.random.default_rng(0)
+    chances = rng.beta(0.3, 0.3 / share - 0.3, 2000)
+    y = rng.random(2000) < (chances if is_right else rng.permutation(chances))
+    draws = (draw_audit(chances, 50, seed) for seed in range(300))
+    found = [audited_count(chances, rows, y[rows], drawn, 0) for rows, drawn in draws]
+    assert np.mean([e.low <= y.sum() <= e.high for e in found]) > 0.92
+    assert np.mean([e.value for e in found]) == pytest.approx(y.sum(), abs=12)

@@ -1,0 +1,37 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+from apu_sklearn._review.outputs.queue import (
+    OpenGroup,
+    greedy_order,
+    information_gains,
+    with_probes,
+)
+
+
+def test_the_gain_of_a_verdict_agrees_with_a_simulation():
+    """100 rows are sure, and 20 more share one uncertain level."""
+    z, covariance = np.r_[np.zeros(100), np.full(20, -0.5)], np.zeros((120, 120))
+    covariance[100:, 100:] = 4
+    level = np.random.default_rng(0).normal(-0.5, 2, 100_000)
+    after_yes = expit(np.average(level, weights=expit(level)))
+    expected = expit(level).mean() * 19 * (after_yes - 0.5)
+    assert_allclose(
+        information_gains(z, covariance), np.repeat([0, expected], [100, 20]), 0.05, 1e-9
+    )
+
+
+def test_a_verdict_that_would_reveal_more_comes_first_but_is_not_asked_for_twice():
+    p, covariance = np.array([0.5, 0.4, 0.3, 0.3]), np.eye(4)
+    covariance[2:, 2:] = 4
+    assert greedy_order(p, np.zeros(4), covariance, 4) == [0, 1, 2, 3]
+    # The first pick halves the other's variance, which leaves it 1/16 of a quarter of its gain.
+    assert greedy_order(p, np.array([0, 0, 6.0, 6]), covariance, 4) == [2, 0, 1, 3]
+    assert greedy_order(p, np.array([0, 0, 7.0, 7]), covariance, 4) == [2, 0, 3, 1]
+
+
+def test_every_fifth_pick_probes_a_group_until_it_would_be_settled():
+    groups = [OpenGroup(np.array([52, 50, 51]), 1), OpenGroup(np.array([0, 60, 61]), 1)]
+    queue = with_probes(np.arange(22), -np.arange(70.0), groups)
+    assert queue[4::5].tolist() == [50, 51, 60, 16] and len(set(queue)) == 22
