@@ -19,8 +19,10 @@ class Period:
     reviewed: int
     #: The other cases, which only a review has found.
     found: int
-    #: All its cases, found or not.
+    #: All its cases, found or not, from all that is known of it.
     cases: Estimate
+    #: The same from its audit alone, if it had one.
+    audited_cases: Estimate | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,9 @@ class Kind:
     status: str
     #: The cases that it is expected to hold, found or not.
     cases: float
+    #: How many more reviews its next step takes: those that would settle it if it is unreviewed,
+    #: and its open rows that are likely cases if it is one of cases.
+    to_review: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,4 +71,14 @@ class Summary:
     #: Numbers of further `reviews`, and the `cases` that they are expected to find.
     outlook: dict[str, Array]
     #: The top of the queue, with each row's `label` in a pandas index, or else its position.
+    #: Its `kind` is the rule of the row's group, or empty.
     queue: dict[str, Array]
+    #: The name of the column `value`; and its sum over the last period's cases, found and not.
+    value_column: Any = None
+    found_value: float | None = None
+    missed_value: Estimate | None = None
+    #: For each `age` in periods, the `share` of the confirmations that has come by the close of
+    #: that period, with the `low` and `high` of its 95% interval. Age 0 is a row's own period.
+    delays: dict[str, Array] | None = None
+    #: What a period is called: "day", "week", "month", "quarter" or "period".
+    period: str = "period"
