@@ -11,7 +11,11 @@ from typing import Any
 from dateutil.parser import parse
 from numpy import nan
 
+from ._zones import has_zone, with_plain_offset, zone_named
+
 DAY = 86_400
+#: Longer text is no number and no date. So no parser's time grows with a cell's length.
+LONGEST = 100
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _SPAN = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 # A sign of currency or per cent at either end, beside the number's own sign.
@@ -32,7 +36,9 @@ def as_number(cell: Any, point: str = ".") -> float:
     """Read a number, a truth value, or a time span or time of day in seconds."""
     if isinstance(cell, Real | Decimal | dt.timedelta):
         return cell.total_seconds() if isinstance(cell, dt.timedelta) else float(cell)
-    text = "".join("$" if unicodedata.category(c) == "Sc" else c for c in str(cell))
+    if len(text := str(cell)) > LONGEST:
+        return nan
+    text = "".join("$" if unicodedata.category(c) == "Sc" else c for c in text)
     text = _UNIT.sub(r"\1\2", unicodedata.normalize("NFKC", text).replace("−", "-"))
     if span := _SPAN.fullmatch(text):
         return sum(float(n) * k for n, k in zip(span.groups("0"), (DAY, 3600, 60, 1), strict=True))
@@ -43,35 +49,44 @@ def as_number(cell: Any, point: str = ".") -> float:
 
 
 def as_moment(cell: Any, order: str = "dmy") -> dt.datetime | None:
-    """Read a date with its time and its offset. `order` settles 01/02/2024."""
+    """Read a date with its time and its offset. `order` settles 01/02/2024, or is "ymd"."""
     if isinstance(cell, dt.date):
         return cell if isinstance(cell, dt.datetime) else dt.datetime.combine(cell, dt.time())
-    if not (isinstance(cell, str) and (found := _DATE.match(cell))):
+    if not (isinstance(cell, str) and len(cell) <= LONGEST and (found := _DATE.match(cell))):
         return None
     # The form that programs write is read fifty times as fast.
     with suppress(ValueError):
         return dt.datetime.fromisoformat(cell.upper())
-    is_day_first = not found[1] and (order == "dmy" or found[3] == ".")
+    is_year_first = order == "ymd"
+    is_day_first = not (found[1] or is_year_first) and (order == "dmy" or found[3] == ".")
     try:
-        moment = parse(cell.upper(), dayfirst=is_day_first, default=dt.datetime.min, tzinfos=_zone)
-        # dateutil's own century moves with today's date.
+        moment = parse(
+            with_plain_offset(cell.upper()),
+            dayfirst=is_day_first,
+            yearfirst=is_year_first,
+            default=dt.datetime.min,
+            tzinfos=zone_named,
+        )
         if f"{moment.year:04}" not in cell:
+            # The default's year is left where the cell has none.
+            if moment.year == dt.MINYEAR:
+                return None
+            # dateutil's own century moves with today's date.
             moment = moment.replace(year=1969 + (moment.year - 69) % 100)
     except (ValueError, OverflowError):
         return None
-    # It also swaps day and month where the order asked for is impossible.
-    first = moment.day if is_day_first else moment.month
+    # It also swaps the fields where the order asked for is impossible.
+    first = moment.year % 100 if is_year_first else moment.day if is_day_first else moment.month
     is_whole = f"{moment.year % 100:02}" in cell and len(re.findall(r"\d+", cell)) > 1
     return moment if is_whole and int(found[2] or first) == first else None
-
-
-def _zone(_: str | None, offset: int | None) -> dt.tzinfo | None:
-    return None if offset is None else dt.timezone(dt.timedelta(seconds=offset))
 
 
 def as_date(cell: Any, order: str = "dmy", zone: dt.tzinfo | None = None) -> float:
     """Return the seconds since 1970 on the clock of `zone`, or else on the cell's own."""
     if (moment := as_moment(cell, order)) is None:
         return nan
-    local = moment.astimezone(zone) if zone and moment.tzinfo else moment
-    return local.replace(tzinfo=dt.timezone.utc).timestamp()
+    if zone and has_zone(moment):
+        # The years 1 and 9999, which stand for "never", may have no room to move.
+        with suppress(OverflowError):
+            moment = moment.astimezone(zone)
+    return moment.replace(tzinfo=dt.timezone.utc).timestamp()

@@ -1,6 +1,7 @@
 """A raw table's columns, each as its distinct cells."""
 
 import datetime as dt
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,6 +17,10 @@ from .._sets.numeric import check_matrix, series_as_floats
 from .._sets.tables import is_frame, is_gap, tidy
 from .._utils.typing import Array, Table
 
+# Normalising a run of accents takes quadratic time, and no script piles up as many as this.
+_MOST_MARKS = 1000
+_MARKS = re.compile(r"[^\w\x00-\x7f]+")
+
 
 def _clean(cell: Any) -> Any:
     """Return None for a gap, and text without its case and stray spaces."""
@@ -23,6 +28,8 @@ def _clean(cell: Any) -> Any:
         cell is None or isinstance(cell, Real | Decimal | dt.date | dt.time | dt.timedelta)
     ):
         text = tidy(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+        if len(text) > _MOST_MARKS:
+            text = _MARKS.sub(lambda run: run[0][:_MOST_MARKS], text)
         return None if text in ("", "<na>") else text
     return None if is_gap(cell) else cell
 

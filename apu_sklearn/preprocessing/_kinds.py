@@ -1,30 +1,34 @@
 """What kind of thing a column holds, and what the user should hear of it."""
 
-import datetime as dt
 import re
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from dateutil.parser import parserinfo
 
 from .._sets.joining import mixed_types
 from .._sets.sets import FEW_ROWS
 from .._utils.typing import Array
-from ._cells import as_moment
 from ._columns import Column, is_missing
+from ._dates import century_doubt, place_of_year, some_moments, zone_doubt
 from ._styles import SLIPS, STYLES, Style, both_ways, settle
 from ._text import count_words
+from ._zones import common_zone
 
 # Among fewer rows, values may all differ by chance; and a person would list no more levels.
 _MANY = 50
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|nbr|row|unnamed)($|[\W_]))|[a-z]I[dD]$")
 # Such as a diagnosis: V57 beside 428.
 _CODE = re.compile(r"[a-z]+-?\d[\w.]*|\d+[a-z]\w*")
-# A number with a unit in letters, or a year with a day.
+_MONTHS = "|".join(name.lower() for names in parserinfo.MONTHS for name in names)
+# A number with a unit in letters, a year with a day, or a day with no year.
 _UNREAD = re.compile(
     r"[^\W\d]{1,4}(\.? \W?|\.)[\d.,' ]+|[\d.,' ]+ [^\W\d]{1,4}\.?|\D{0,4}\d+[.,]\d\d\D{0,4}"
     r"|(?=.{6,40}$)(?=.*(?<!\d)(19|20)\d\d(?!\d)).*(?<!\d)\d\d?(?!\d).*"
+    rf"|(?=.*\d)(.*\W)?({_MONTHS})(\W.*)?"
+    r"|\d\d?[-/.]\d\d?\.?,? \d\d?:\d\d.*"
 )
 _DECLARE = "Convert it, or give it a categorical type if that is right."
 
@@ -38,25 +42,19 @@ class Reading(NamedTuple):
     doubt: str = ""
 
 
-def _dates_reading(cells: list[Any], style: Style) -> Reading:
-    """Add the time zone, if the cells share one, and any doubt about their century."""
-    some = cells[:: len(cells) // 500 + 1]
-    moments = {
-        cell: moment for cell in some if (moment := as_moment(cell, style.spelling or "dmy"))
-    }
-    zones = [moment.tzinfo for moment in moments.values() if moment.tzinfo]
-    style = style._replace(zone=zones[0] if len(set(map(str, zones))) == 1 else None)
-    # Little is dated over ten years ahead.
-    for cell, moment in moments.items():
-        if moment.year > dt.date.today().year + 10 and str(moment.year) not in str(cell):
-            doubt = f"holds {cell!r}, which is read as {moment.year}. Write years in four digits."
-            return Reading("date", style, doubt)
-    return Reading("date", style)
+def _dates_reading(cells: list[Any], style: Style, doubt: str) -> Reading:
+    """Add the clock on which the cells are read, and any doubt about it or their century."""
+    moments = some_moments(cells, style.spelling)
+    zone = common_zone(list(moments.values()))
+    doubts = doubt or century_doubt(moments), zone_doubt(moments, zone)
+    return Reading("date", style._replace(zone=zone), " It also ".join(filter(None, doubts)))
 
 
 def _typed_reading(column: Column, kind: str) -> Reading | None:
     """Read a column as numbers or dates, if most of its rows are."""
-    cells, style, rows = column.cells or [], Style(kind), column.values[~column.gaps]
+    cells, rows = column.cells or [], column.values[~column.gaps]
+    is_year_first, doubt = place_of_year(cells) if kind == "date" else (False, "")
+    style = Style(kind, "ymd" * is_year_first)
     # A look at some rows spares the parsers a column of names.
     some = [both_ways(cells[i], style) for i in rows[:: len(rows) // _MANY + 1]]
     if np.isnan(some).all():
@@ -71,8 +69,8 @@ def _typed_reading(column: Column, kind: str) -> Reading | None:
     if is_coded or is_level:
         doubt = f"is mostly {kind}s, but is read as categories for the likes of {strays[0]!r}."
         return Reading("category", None, f"{doubt} {_DECLARE}")
-    style = Style(kind, settle(column, kind, found), bool(strays))
-    return _dates_reading(cells, style) if kind == "date" else Reading(kind, style)
+    style = Style(kind, style.spelling or settle(column, kind, found), bool(strays))
+    return _dates_reading(cells, style, doubt) if kind == "date" else Reading(kind, style)
 
 
 def reading_of(column: Column) -> Reading:

@@ -1,7 +1,7 @@
 """How one column is encoded, once that has been learnt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from ..exceptions import AssumptionWarning
 from ._categories import Levels, Ratios
 from ._cells import DAY
 from ._columns import Column
+from ._dates import other_clock, place_of_year, some_moments, zone_doubt
 from ._outputs import Output
 from ._styles import STYLES, Style, read
 from ._text import documents_of
+from ._zones import with_gmt_reversed
 
 _PARTS = {
     "number": ("number",),
@@ -42,6 +44,24 @@ def lost_cells(cells: list[Any], style: Style) -> str:
     )
 
 
+def _doubts_of_dates(column: Column, style: Style) -> list[str]:
+    """Say where new rows' dates may not be read as the fit's were."""
+    if column.cells is None:
+        is_alike = (column.zone is None) == (style.zone is None) or column.gaps.all()
+        return [] if is_alike else [other_clock("has", style.zone)]
+    doubts = [zone_doubt(some_moments(column.cells, style.spelling, 1), style.zone)]
+    if not style.spelling and place_of_year(column.cells)[1]:
+        doubts.append(
+            "holds dates that may have their year first or last, which fit did not settle. They "
+            "are read with it last: write years in four digits."
+        )
+    return list(filter(None, doubts))
+
+
+def _warn_of(column: Column, name: str, doubt: str) -> None:
+    warn(f"Column {column.name!r} of {name} {doubt}", AssumptionWarning)
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """What a fit has settled for one column. Saved models name its fields."""
@@ -58,6 +78,8 @@ class Step:
     ratios: Ratios | None = None
     #: Release 0.2.0 took a whole batch in the other spelling, and its models still do.
     may_switch: bool = False
+    #: Releases up to 0.3.0 took GMT+3 for west of GMT, and their models keep that clock.
+    reverses_gmt: bool = True
 
     def read(self, column: Column, name: str) -> Array:
         """Return new rows' numbers, or the seconds of their dates, with NaN for a gap."""
@@ -68,6 +90,8 @@ class Step:
                 f"Column {column.name!r} of {name} holds {column.declared}s, but held "
                 f"{style.kind}s during fit. Convert it to the same type."
             )
+        if self.reverses_gmt and style.zone and column.cells:
+            column = replace(column, cells=list(map(with_gmt_reversed, column.cells)))
         values, misfits, strays = read(column, style)
         # One odd cell among many is no whole batch.
         if self.may_switch and misfits and 10 * len(misfits) > len(column.cells or ()):
@@ -79,9 +103,9 @@ class Step:
                 f"{style.kind}s during fit. Correct such cells, or leave them empty."
             )
         if misfits:
-            warn(
-                f"Column {column.name!r} of {name} {lost_cells(misfits, style)}", AssumptionWarning
-            )
+            _warn_of(column, name, lost_cells(misfits, style))
+        for doubt in _doubts_of_dates(column, style) if style.kind == "date" else ():
+            _warn_of(column, name, doubt)
         return values
 
     def measures(self, values: Array) -> list[Array]:

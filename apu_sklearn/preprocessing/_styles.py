@@ -19,7 +19,7 @@ class Style(NamedTuple):
     """How to read a column of numbers or dates. Saved models name its fields."""
 
     kind: str
-    #: One of its `STYLES`, or "" if no cell has told them apart.
+    #: One of its `STYLES`, or "ymd" for 24/03/15; or "" if no cell has told them apart.
     spelling: str = ""
     #: Whether the fit met words among them. If not, a word in new rows is an error.
     has_strays: bool = False
@@ -32,6 +32,8 @@ def both_ways(cell: Any, style: Style) -> tuple[float, float]:
     if style.kind == "number":
         first = as_number(cell, ".")
         return first, as_number(cell, ",") if "," in text or "." in text else first
+    if style.spelling == "ymd":
+        return (as_date(cell, "ymd", style.zone),) * 2
     first = as_date(cell, "dmy", style.zone)
     return first, as_date(cell, "mdy", style.zone) if re.match(r"\d\d?\W", text) else first
 
