@@ -110,6 +110,9 @@ def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:
     """Return each set's part of `groups`, as numbers."""
     if groups is None:
         return None
+    if nw.dependencies.is_into_series(groups):
+        # NumPy would round long IDs beside a gap.
+        groups = nw.from_native(groups, series_only=True).to_list()
     n, values = sum(map(len, rows)), np.asarray(groups, dtype=object)
     if values.shape != (n,):
         raise ValueError(

@@ -13,6 +13,8 @@ from scipy import sparse
 from .._utils.blocks import as_csr
 from .._utils.named import Named
 from .._utils.typing import Table
+from .integers import has_long_integers, has_long_numbers
+from .numeric import series_as_floats
 from .tables import check_alike, column_names, is_frame
 
 _CONVERTERS = {
@@ -31,7 +33,8 @@ def concatenate(tables: Named[Table]) -> Table:
     if any(map(is_frame, tables)):
         return _concatenate_frames(tables)
     arrays = [np.asarray(part) for part in tables]
-    if any(array.dtype.kind in "US" for array in arrays):
+    is_mixed = len({array.dtype.kind for array in arrays}) > 1
+    if any(a.dtype.kind in "US" or (is_mixed and has_long_integers(a)) for a in arrays):
         arrays = [array.astype(object) for array in arrays]
     is_masked = any(map(np.ma.isMaskedArray, tables))
     joined = np.ma.concatenate(list(tables)) if is_masked else np.concatenate(arrays)
@@ -78,8 +81,19 @@ def _united(column: Any, parts: Named[Any]) -> Named[Any]:
     text = [name for name, part in filled.items() if isinstance(part.item(0), str)]
     if numeric and text:
         raise mixed_types(column, numeric[0], text[0], filled[text[0]].to_list())
-    if any(map(_is_categorical, parts)):
+    is_pandas = next(iter(parts)).implementation.is_pandas_like()
+    # An empty column's type is an accident of how its set was read, so it takes another's.
+    model = next(iter(filled.values()), next(iter(parts)))
+    if not is_pandas or _is_categorical(model):
+        parts = parts.map_names(
+            lambda name: parts[name] if name in filled else _gaps_like(model, len(parts[name]))
+        )
+    if any(map(_is_categorical, filled.values())):
         return _with_all_levels(parts)
+    if _are_long_integers(list(filled.values())):
+        # Floats would round them.
+        dtype = nw.Int64 if any(part.min() < 0 for part in filled.values()) else nw.UInt64
+        return parts.map(_as_objects if is_pandas else lambda part: part.cast(dtype))
     dtypes = {name: part.dtype for name, part in filled.items()}
     zones = [dtype.time_zone for dtype in dtypes.values() if dtype == nw.Datetime]
     if any(zones) and len(zones) == len(dtypes) and all(zones):
@@ -90,11 +104,22 @@ def _united(column: Any, parts: Named[Any]) -> Named[Any]:
         )
     elif any(zones):
         raise _no_common_type(column, dtypes)
-    if next(iter(parts)).implementation.is_pandas_like() or not filled:
+    if is_pandas or not filled:
         # pandas finds a common type by itself.
         return parts
     common = _common_type(column, dtypes, zones[0] if zones else None)
     return parts.map(lambda part: part.cast(common))
+
+
+def _are_long_integers(parts: list[Any]) -> bool:
+    return all(part.dtype.is_integer() and part.dtype != nw.Int128 for part in parts) and any(
+        has_long_numbers(series_as_floats(part)) for part in parts
+    )
+
+
+def _gaps_like(model: Any, n: int) -> Any:
+    """Return n gaps, in exactly the type of a series."""
+    return nw.maybe_reset_index(model[np.zeros(n, int)].shift(n))
 
 
 def _common_type(column: Any, dtypes: dict[str, Any], zone: str | None) -> Any:
@@ -155,8 +180,17 @@ def _with_all_levels(parts: Named[Any]) -> Named[Any]:
                 lambda p: nw.from_native(p.to_native().cat.as_unordered(), series_only=True)
             )
         return parts
+    if order and backend.is_pyarrow():
+        return parts.map(lambda part: _as_ordered_dictionary(part, order))
     dtype = nw.Enum(order) if order and backend.is_polars() else nw.Categorical
     return parts.map(lambda part: part.cast(nw.String).cast(dtype))
+
+
+def _as_ordered_dictionary(part: Any, order: list[Any]) -> Any:
+    pa, places = nw.get_native_namespace(part), {level: i for i, level in enumerate(order)}
+    codes = pa.array(map(places.get, part.to_list()), pa.int32())
+    native = pa.chunked_array([pa.DictionaryArray.from_arrays(codes, order, ordered=True)])
+    return nw.from_native(native, series_only=True).alias(part.name)
 
 
 def _as_objects(part: Any) -> Any:

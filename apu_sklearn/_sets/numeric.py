@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from .._utils.blocks import RowView, row_blocks
 from .._utils.typing import Array, Matrix, Table
+from .integers import has_long_integers
 from .tables import as_table, column_names, is_frame, refuse_ragged
 
 _ENCODE = (
@@ -137,5 +138,7 @@ def is_finite(X: Matrix) -> bool:
 
 def is_plain(table: Table) -> bool:
     """Tell a table of numbers that need not be taken apart."""
+    if isinstance(table, np.ndarray) and has_long_integers(np.asarray(table)):
+        return False
     is_array = sparse.issparse(table) or isinstance(table, np.ndarray | RowView)
     return is_array and len(table.shape) == 2 and table.dtype.kind in "biuf"

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._utils.named import Named
 from .._utils.typing import Array, Table
+from .integers import has_long_numbers
 
 
 def is_frame(table: Table) -> bool:
@@ -56,8 +57,8 @@ def as_table(table: Table, name: str) -> Table:
     """
     if (pa := nw.dependencies.get_pyarrow()) and isinstance(table, pa.Table | pa.RecordBatch):
         # Few of pyarrow's functions take batches or views, and none joins unequal schemas.
-        types = (pa.large_string() if str(t) == "string_view" else t for t in table.schema.types)
-        schema = pa.schema(zip(table.schema.names, types, strict=True))
+        stored = (pa.large_string() if str(t) == "string_view" else t for t in table.schema.types)
+        schema = pa.schema(zip(table.schema.names, stored, strict=True))
         return (table if isinstance(table, pa.Table) else pa.Table.from_batches([table])).cast(
             schema
         )
@@ -71,14 +72,21 @@ def as_table(table: Table, name: str) -> Table:
         if isinstance(table, list | tuple)
         else []
     )
-    has_text = any(issubclass(kind, str | bytes) for kind in set(map(type, chain(*rows))))
+    types = set(map(type, chain(*rows)))
+    has_text = any(issubclass(kind, str | bytes) for kind in types)
     try:
         array = np.asarray(table, dtype=object if has_text else None)
     except ValueError:
         return _as_records(table)
     if not array.ndim:
         raise ValueError(f"{name} must hold rows, but is {table!r}. Pass an array or a DataFrame.")
-    return np.asarray(table, dtype=object) if array.dtype.kind in "US" else array
+    # A float among the cells would round the long integers beside it.
+    is_rounded = (
+        bool(types & {int, np.int64, np.uint64})
+        and array.dtype.kind == "f"
+        and has_long_numbers(array)
+    )
+    return np.asarray(table, dtype=object) if array.dtype.kind in "US" or is_rounded else array
 
 
 def check_rows(X: Table) -> Table:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils.findings import EVIDENCE
 from .._utils.typing import Array
-from ._cells import as_number
+from ._cells import LONGEST, as_number
 from ._columns import Column, is_missing
 
 # A value in fewer rows than this cannot be told from chance, and shares a column with the rest.
@@ -22,6 +22,23 @@ FOLDS = 10
 #: The set that each ratio holds against U_tr.
 RATIOS = {"known": "P", "growth": "U_te"}
 _TRUTHS = {"yes": "1", "y": "1", "no": "0", "n": "0"}
+_LONG_INTEGER = re.compile(rf"-?\d{{16,{LONGEST}}}")
+#: In words that follow a column's name.
+LOST_DIGITS = (
+    "holds floats, which have lost the last digits of its long IDs. Read it as text, or as "
+    'integers that allow gaps, such as dtype="Int64".'
+)
+
+
+def is_long(cell: Any) -> bool:
+    """Tell an integer of 16 digits or more, as a number or as text."""
+    return bool(_LONG_INTEGER.fullmatch(str(cell)))
+
+
+def has_lost_digits(column: Column) -> bool:
+    """Tell a column of floats so large that they cannot hold every integer."""
+    is_floats = column.cells is None and column.exact is None
+    return is_floats and bool((np.abs(column.values[np.isfinite(column.values)]) > 2**53).any())
 
 
 def _word(cell: Any) -> str:
@@ -54,7 +71,10 @@ def _lookup(words: Iterable[str], places: Iterable[int]) -> dict[str, int]:
 
 def _places(column: Column, lookup: dict[str, int], default: int) -> Array:
     def place(cell: Any) -> int:
-        found = lookup.get(_word(cell))
+        found = lookup.get(word := _word(cell))
+        # A float holds most IDs of 16 digits exactly, and prints them with ".0".
+        if found is None and is_long(whole := word.removesuffix(".0")):
+            found = lookup.get(whole, lookup.get(f"{whole}.0"))
         return lookup.get(_alias(cell), default) if found is None else found
 
     return column.each(place, np.intp)
@@ -89,6 +109,59 @@ def fit_levels(column: Column) -> Levels:
     # A rare value must not pass for another's alias.
     rare = {word: len(own) for word in np.delete(words, kept) if _alias(word) != word}
     return Levels(own, spellings, has_rare, _lookup(own, range(len(own))) | rare)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """An ordered categorical's places in its order. Saved models name its fields."""
+
+    lookup: dict[str, int]
+    #: That of a gap, and of a value outside the order.
+    median: int
+
+    def __call__(self, column: Column) -> Array:
+        """Return (n_rows, 1)."""
+        return _places(column, self.lookup, self.median)[:, None]
+
+
+def fit_ranks(column: Column) -> Ranks | None:
+    """Number the levels, if they have an order. That of two says no more than their 0/1 columns."""
+    words = list(dict.fromkeys(filter(None, map(_word, column.order or ()))))
+    if len(words) < 3 or column.gaps.all():
+        return None
+    lookup = _lookup(words, range(len(words)))
+    ranks = _places(column, lookup, 0)[~column.gaps]
+    return Ranks(lookup, int(np.median(ranks)))
+
+
+def recoding_doubt(column: Column, words: Collection[str], lookup: Collection[str]) -> str:
+    """Say if new rows hold only numbers where the fit's `words` were none, or the reverse.
+
+    The doubt is in words that follow the column's name. A value in `lookup` raises none.
+    """
+    if has_lost_digits(column) and any(map(is_long, words)):
+        return LOST_DIGITS
+    cells = [cell for cell in column.as_cells().cells or () if not is_missing(cell)]
+    if not cells or _word(cells[0]) in words:
+        return ""
+    is_coded = _is_number(cells[0])
+    seen = [word for word in words if not is_missing(word)]
+    unlike = [word for word in seen if _is_number(word) != is_coded]
+    # Words may have the odd number among them. One code such as V57 makes a word no surprise.
+    if len(unlike) <= (len(seen) / 2 if is_coded else max(len(seen) - 1, 0)):
+        return ""
+    unknown = [cell for cell in cells if _word(cell) not in lookup and _alias(cell) not in lookup]
+    if not unknown or any(_is_number(cell) != is_coded for cell in cells):
+        return ""
+    now, before = ("numbers", "words") if is_coded else ("words", "numbers")
+    return (
+        f"holds {now} such as {str(unknown[0]).removesuffix('.0')!r}, but held {before} such as "
+        f"{unlike[0]!r} during fit, so they count as unseen values. Pass the values that fit saw."
+    )
+
+
+def _is_number(cell: Any) -> bool:
+    return not np.isnan(as_number(cell))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._sets.gaps import GAP_WORDS
+from .._sets.integers import has_long_integers, has_long_numbers
 from .._sets.numeric import check_matrix, series_as_floats
 from .._sets.tables import is_frame, is_gap, tidy
 from .._utils.typing import Array, Table
@@ -39,6 +40,26 @@ def is_missing(cell: Any) -> bool:
     return cell is None or cell in GAP_WORDS
 
 
+def _exact(series: Any) -> Array:
+    """Return a narwhals series of long integers or decimals with every digit, and 0 for a gap."""
+    if series.dtype in (nw.Int64, nw.UInt64):
+        return np.array(series.fill_null(0).to_numpy())
+    return np.array([0 if is_gap(cell) else cell for cell in series.to_list()], object)
+
+
+def _order_of(series: Any) -> list[Any] | None:
+    """Return the levels of a narwhals series of categories, if they have an order."""
+    if isinstance(series.dtype, nw.Enum):
+        return list(map(_clean, series.dtype.categories))
+    if series.implementation.is_pandas_like():
+        # Ordered categories that are no `Enum` are pyarrow's own, which pandas cannot list.
+        if not hasattr(series.to_native().dtype, "pyarrow_dtype"):
+            return None
+        series = nw.from_arrow(series.alias("levels").to_frame(), backend="pyarrow")["levels"]
+    is_ordered = nw.is_ordered_categorical(series)
+    return list(map(_clean, series.cat.get_categories().to_list())) if is_ordered else None
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """One column: a number for each row, or else each row's index into the distinct `cells`.
@@ -55,6 +76,12 @@ class Column:
     spellings: list[str] | None = None
     #: For dates of a declared time zone, which the values give as seconds since 1970 in UTC.
     zone: dt.tzinfo | None = None
+    #: For integers of 16 digits or more, which the values round: each row's own, and 0 for a gap.
+    exact: Array | None = None
+    #: Whether the values are the seconds of time spans.
+    is_span: bool = False
+    #: For an ordered categorical, all its levels as cells, from the lowest up.
+    order: list[Any] | None = None
 
     @classmethod
     def from_objects(
@@ -90,28 +117,42 @@ class Column:
             spans = values - np.datetime64(0, "s") if kind == "M" else values
             values = spans / np.timedelta64(1, "s")
         numbers = np.ma.filled(values.astype(float), np.nan)
-        return cls(name, numbers, None, "date" if kind == "M" else "number")
+        exact = np.ma.filled(values, 0).copy() if has_long_integers(np.asarray(values)) else None
+        declared = "date" if kind == "M" else "number"
+        return cls(name, numbers, None, declared, exact=exact, is_span=kind == "m")
 
     @classmethod
     def from_series(cls, series: Any) -> "Column":
         """Read a narwhals series."""
         dtype = series.dtype
         if dtype.is_numeric() or isinstance(dtype, nw.Boolean):
-            return cls(series.name, series_as_floats(series), None, "number")
+            numbers = series_as_floats(series)
+            is_long = not dtype.is_float() and has_long_numbers(numbers)
+            return cls(
+                series.name, numbers, None, "number", exact=_exact(series) if is_long else None
+            )
         if isinstance(dtype, nw.Datetime) and dtype.time_zone and len(known := series.drop_nulls()):
             seconds = series_as_floats(series.dt.timestamp("us")) / 1e6
             return cls(series.name, seconds, None, "date", zone=known.item(0).tzinfo)
         if isinstance(dtype, nw.Datetime | nw.Duration):
             return cls.from_array(series.name, series.to_numpy())
         is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
-        return cls.from_objects(series.name, series.to_list(), "category" if is_declared else None)
+        found = cls.from_objects(series.name, series.to_list(), "category" if is_declared else None)
+        return replace(found, order=_order_of(series)) if is_declared else found
 
     def as_cells(self) -> "Column":
         """Return the column as distinct cells, even if it holds numbers."""
         if self.cells is not None:
             return self
-        distinct, codes = np.unique(self.values, return_inverse=True)
-        found = Column.from_objects(self.name, distinct.tolist())
+        if self.exact is None:
+            distinct, codes = np.unique(self.values, return_inverse=True)
+            cells = distinct.tolist()
+        else:
+            distinct, codes = np.unique(self.exact[~self.gaps], return_inverse=True)
+            cells = distinct.tolist() + [None] * bool(self.gaps.any())
+            codes, filled = np.full(len(self.values), len(distinct)), codes
+            codes[~self.gaps] = filled
+        found = Column.from_objects(self.name, cells)
         spellings = [text.removesuffix(".0") for text in found.spellings or ()]
         return replace(found, values=found.values[codes], spellings=spellings)
 
@@ -131,10 +172,11 @@ class Column:
     def take(self, rows: Array) -> "Column":
         """Return the given rows, and keep no other row's cell."""
         if self.cells is None or self.spellings is None:
-            return replace(self, values=self.values[rows])
+            exact = None if self.exact is None else self.exact[rows]
+            return replace(self, values=self.values[rows], exact=exact)
         kept, values = np.unique(self.values[rows], return_inverse=True)
         cells, spellings = ([each[i] for i in kept] for each in (self.cells, self.spellings))
-        return Column(self.name, values, cells, self.declared, spellings)
+        return Column(self.name, values, cells, self.declared, spellings, order=self.order)
 
 
 def columns_of(table: Table, name: str) -> list[Column]:

@@ -53,7 +53,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     numbers, booleans, time spans           itself, with the median for a gap or an infinity
     dates                                   days since 1970, the weekday and the hour
     strings and categoricals                0/1 columns for up to 100 values; rare ones share one
-    the same with over 100 values           also how much more common each is in P, and in U_te
+    ordered categoricals                    also each value's place in the order
+    categories of over 100 values           also how much more common each is in P, and in U_te
     free text, or a plain list of strings   up to 50 topics: tf-idf, then an SVD
     names or numbers of the rows            nothing, with a warning
     ======================================  =======================================================
@@ -231,6 +232,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         """Return the measures, the marks of their gaps, and the rest. A `fitting` has read some."""
         measures, marks, others = [], [], []
         for j, (column, step) in enumerate(zip(columns, self._by_column_, strict=True)):
+            if not fitting:
+                step.check_words(column, name)
             if step.medians is not None:
                 filled, gaps = step.measures(
                     fitting.numbers[j] if fitting else step.read(column, name)
@@ -239,6 +242,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
                 marks.append(gaps)
             if step.levels is not None:
                 others.append(step.levels(column))
+            if step.ranks is not None:
+                others.append(step.ranks(column))
             if step.topics is not None:
                 others.append(step.topics_of(documents_of(column)))
             if step.ratios is not None:

@@ -10,7 +10,7 @@ from .._sets.groups import find_groups, scramble
 from .._utils.findings import RANKING, Finding
 from .._utils.named import Named
 from .._utils.typing import Array
-from ._categories import FOLDS, MOST_LEVELS, fit_levels, fit_ratios
+from ._categories import FOLDS, MOST_LEVELS, fit_levels, fit_ranks, fit_ratios
 from ._columns import Column
 from ._kinds import check_one_type, identifies_rows, is_named_as_id, marks_the_target, reading_of
 from ._steps import Step, lost_cells, measures_of
@@ -84,6 +84,8 @@ class Fitting:
         kind, style, doubt = reading_of(column)
         if doubt:
             self._note("stray_cells", column, doubt)
+        if kind == "category":
+            column = column.as_cells()
         numbers, topics = None, fit_topics(documents_of(column)) if kind == "text" else None
         if style is not None:
             numbers, misfits, strays = read(column, style)
@@ -98,7 +100,9 @@ class Fitting:
             return Step("dropped")
         if numbers is None:
             levels = fit_levels(column) if kind == "category" else None
-            return Step(kind, levels=levels, topics=topics, ratios=self._ratios(j))
+            return Step(
+                kind, levels=levels, topics=topics, ratios=self._ratios(j), ranks=fit_ranks(column)
+            )
         if kind == "date" and marks_the_target(numbers, self.sets):
             kind = "calendar"
             self._note(

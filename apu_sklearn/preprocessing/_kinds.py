@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from dateutil.parser import parserinfo
 
+from .._sets.integers import LONG
 from .._sets.joining import mixed_types
 from .._sets.sets import FEW_ROWS
 from .._utils.typing import Array
+from ._categories import LOST_DIGITS, has_lost_digits, is_long
 from ._columns import Column, is_missing
 from ._dates import century_doubt, place_of_year, some_moments, zone_doubt
 from ._styles import SLIPS, STYLES, Style, both_ways, settle
@@ -73,13 +75,37 @@ def _typed_reading(column: Column, kind: str) -> Reading | None:
     return _dates_reading(cells, style, doubt) if kind == "date" else Reading(kind, style)
 
 
+def _holds_long_ids(column: Column) -> bool:
+    """Tell integers of 16 digits or more that are labels, from those that measure time or size."""
+    if column.exact is not None:
+        exact, numbers = column.exact[~column.gaps], column.values[~column.gaps]
+        if np.mean(np.abs(numbers) >= LONG) < 1 / 2:
+            return False
+    else:
+        # A look at some rows spares the other columns a look at every cell.
+        some = column.values[:: len(column.values) // (20 * _MANY) + 1]
+        if column.cells is None or not any(is_long(column.cells[i]) for i in np.unique(some)):
+            return False
+        if (are_long := column.each(is_long, bool))[~column.gaps].mean() < 1 / 2:
+            return False
+        exact = column.each(lambda cell: int(cell) if is_long(cell) else 0)[are_long]
+        numbers = exact.astype(float)
+    # Times in nanoseconds are mostly round, and else seldom repeat.
+    if not (exact % 1000).any():
+        return is_named_as_id(column)
+    return is_named_as_id(column) or len(np.unique(numbers)) < (1 - SLIPS) * len(numbers)
+
+
 def reading_of(column: Column) -> Reading:
     """Decide from its type and its cells what a column holds."""
+    if column.cells is not None and column.declared:
+        return Reading(column.declared)
+    if _holds_long_ids(column):
+        return Reading("category")
     if column.cells is None:
         kind = column.declared or "number"
-        return Reading(kind, Style(kind, zone=column.zone))
-    if column.declared:
-        return Reading(column.declared)
+        is_rounded = is_named_as_id(column) and has_lost_digits(column)
+        return Reading(kind, Style(kind, zone=column.zone), LOST_DIGITS * is_rounded)
     if column.gaps.all():
         return Reading("number", Style("number"))
     for kind in STYLES:

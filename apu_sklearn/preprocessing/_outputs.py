@@ -8,7 +8,7 @@ class Output(NamedTuple):
 
     #: The position of the input column that it comes from.
     column: int
-    #: "number"; "days", "weekday" or "hour"; "gap"; "level" or "rare"; "topic"; or "ratio".
+    #: "number"; "days", "weekday" or "hour"; "gap"; "level", "rare" or "rank"; "topic"; "ratio".
     role: str
     #: What its name adds to the input's.
     suffix: str = ""

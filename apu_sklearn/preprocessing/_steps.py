@@ -11,7 +11,7 @@ from .._utils.blocks import dense
 from .._utils.typing import Array, Matrix
 from .._utils.warnings import warn
 from ..exceptions import AssumptionWarning
-from ._categories import Levels, Ratios
+from ._categories import Levels, Ranks, Ratios, recoding_doubt
 from ._cells import DAY
 from ._columns import Column
 from ._dates import other_clock, place_of_year, some_moments, zone_doubt
@@ -80,6 +80,7 @@ class Step:
     may_switch: bool = False
     #: Releases up to 0.3.0 took GMT+3 for west of GMT, and their models keep that clock.
     reverses_gmt: bool = True
+    ranks: Ranks | None = None
 
     def read(self, column: Column, name: str) -> Array:
         """Return new rows' numbers, or the seconds of their dates, with NaN for a gap."""
@@ -107,6 +108,19 @@ class Step:
         for doubt in _doubts_of_dates(column, style) if style.kind == "date" else ():
             _warn_of(column, name, doubt)
         return values
+
+    def check_words(self, column: Column, name: str) -> None:
+        """Warn if new rows hold codes for the fit's categories or text, and so match none."""
+        doubt = ""
+        if self.levels is not None:
+            known = (
+                {**self.levels.lookup, **self.ranks.lookup} if self.ranks else self.levels.lookup
+            )
+            doubt = recoding_doubt(column, self.levels.words, known)
+        elif self.topics is not None and column.cells is None and not column.gaps.all():
+            doubt = f"holds {column.declared}s, but held text during fit. Pass the text."
+        if doubt:
+            _warn_of(column, name, doubt)
 
     def measures(self, values: Array) -> list[Array]:
         """Return what `read` gave with the medians in its gaps, and the marks of those."""
@@ -142,6 +156,8 @@ class Step:
                 yield Output(j, "level", f"_{word or 'missing'}", spelling)
             if self.levels.has_rare:
                 yield Output(j, "rare", "_infrequent")
+        if self.ranks is not None:
+            yield Output(j, "rank", "_rank")
         if self.topics is not None:
             yield from (Output(j, "topic", f"_topic{i}") for i in range(self.topics_of([""]).size))
         if self.ratios is not None:
