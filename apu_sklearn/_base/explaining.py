@@ -39,9 +39,10 @@ class ExplainingMixin(RowsEstimator):
         -------
         reasons : DataFrame or dict of ndarray
             In X's library and under its index, if X is a frame, with n lines for each `row`, its
-            position in X. A line has the `column`, its `value` and the `usual` one in words, and
-            the `effect`: what the value adds to the log-odds, against the usual one. For text, the
-            value is the words that count most. An effect describes the model, and is no cause.
+            position in X. A line has the `column`, its `value` and what is `usual` in words: a
+            range, or how rare a category or a gap is. The `effect` is what the value adds to the
+            log-odds, against the most common one. For text, the value is the words that count
+            most. An effect describes the model, and is no cause.
         """
         check_count("n", n, 1)
         explainer, table = self._explainer(), self._checked(X)

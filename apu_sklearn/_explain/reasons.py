@@ -6,6 +6,7 @@ another one repeats, and the second one that matters only beside others.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from .._utils.typing import Array, Matrix
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
 from ..preprocessing._steps import Step
-from .usual import Usual
-from .words import cell_in_words, in_words, short
+from .usual import Usual, as_remark
+from .words import cell_in_words, name_in_words, number_in_words, role_of, short
 
 # A long text is judged by its first so many distinct words, of which a few are named.
 _WORDS_TRIED, _WORDS_NAMED = 60, 3
@@ -68,6 +69,21 @@ class Explainer:
             named.append(", ".join(f'"{short(words[k])}"' for k in best) or cell_in_words(cells, i))
         return named
 
+    def _values(self, X: Array, j: int, cells: Column | None, is_own: Array) -> list[str]:
+        """Write what each of these rows holds in the column j, whose outputs are `is_own`."""
+        step, first = self.encoder._by_column_[j], int(np.argmax(is_own))
+        distances = [self.usual.distance(first, row) for row in X]
+        if cells is None:
+            return [
+                number_in_words(x, "number", d)
+                for x, d in zip(X[:, first].tolist(), distances, strict=True)
+            ]
+        if step.topics and not step.ratios:
+            return self._words(X, step, cells, is_own)
+        # A label has no separators of thousands.
+        cells = cells.as_cells() if step.ratios or step.levels else cells
+        return [cell_in_words(cells, i, step.style, d) for i, d in enumerate(distances)]
+
     def _explain_block(self, X: Array, columns: list[Column] | None, n: int) -> dict[str, Array]:
         outputs, origins = self.encoder._outputs(), self.encoder._origins()
         used = np.unique(origins)
@@ -77,18 +93,13 @@ class Explainer:
         values, usual = np.empty((2, len(rows)), object)
         for j in np.unique(named):
             own, places = np.flatnonzero(origins == j), rows[named == j]
-            usual[named == j] = [self.usual.in_words(outputs, own, X[i]) for i in places]
-            if columns is None:
-                values[named == j] = [in_words(X[i, own[0]]) for i in places]
-            elif (step := self.encoder._by_column_[j]).topics and not step.ratios:
-                values[named == j] = self._words(
-                    X[places], step, columns[j].take(places), origins == j
-                )
-            else:
-                values[named == j] = [cell_in_words(columns[j], i) for i in places]
+            cells = None if columns is None else columns[j].take(places)
+            role = "number" if cells is None else role_of(cells)
+            usual[named == j] = [self.usual.in_words(outputs, own, X[i], role) for i in places]
+            values[named == j] = self._values(X[places], j, cells, origins == j)
         return {
             "row": rows,
-            "column": np.array(self.encoder._input_names())[named],
+            "column": _as_vector(self.encoder._input_names())[named],
             "value": values.astype(str),
             "usual": usual.astype(str),
             "effect": effects[rows, named],
@@ -105,11 +116,16 @@ class Explainer:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def _as_vector(names: list[Any]) -> Array:
+    """Keep a name of several levels in one cell."""
+    has_levels = any(isinstance(name, tuple) for name in names)
+    return np.fromiter(names, object, len(names)) if has_levels else np.array(names)
+
+
 def as_reasons(lines: dict[str, Array], n_rows: int) -> Array:
     """Join each row's lines from `explain` into one reason."""
     reasons: list[list[str]] = [[] for _ in range(n_rows)]
     for row, column, value, usual, effect in zip(*lines.values(), strict=True):
         if effect >= _LEAST_EFFECT:
-            name = short(column) if isinstance(column, str) else f"column {column}"
-            reasons[row].append(f"{name} {value} (usual {usual})")
+            reasons[row].append(f"{name_in_words(column)} {value} ({as_remark(usual)})")
     return np.array(["; ".join(parts) or "no column stands out" for parts in reasons], str)

@@ -48,6 +48,18 @@ def as_number(cell: Any, point: str = ".") -> float:
     return _TRUTHS.get(text, nan)
 
 
+def is_span(cell: Any) -> bool:
+    """Tell a time span, or a time of day, that `as_number` reads in seconds."""
+    if isinstance(cell, str):
+        return len(cell) <= LONGEST and bool(_SPAN.fullmatch(cell))
+    return isinstance(cell, dt.timedelta | dt.time)
+
+
+def is_clock(cell: Any) -> bool:
+    """Tell one of those that is written as on a clock, with no days."""
+    return is_span(cell) and not isinstance(cell, dt.timedelta) and "day" not in str(cell)
+
+
 def as_moment(cell: Any, order: str = "dmy") -> dt.datetime | None:
     """Read a date with its time and its offset. `order` settles 01/02/2024, or is "ymd"."""
     if isinstance(cell, dt.date):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+MEASURES = ("number", "days", "weekday", "hour")
+
 
 class Output(NamedTuple):
     """One output column."""
@@ -18,4 +20,4 @@ class Output(NamedTuple):
     @property
     def is_measure(self) -> bool:
         """Whether it is a quantity in the user's own units."""
-        return self.role in ("number", "days", "weekday", "hour")
+        return self.role in MEASURES

@@ -33,7 +33,7 @@ def planted(cause, n=1000):
     ("cause", "pattern"),
     [
         ("amount", r"amount 4,\d{3} \(usual \d\d to 2\d0\)"),
-        ("channel", r"channel Phone \(usual Web\)"),
+        ("channel", r"channel Phone \(in 1\d% of rows, most are Web\)"),
         ("opened", r"opened 2024-\d\d-\d\d 03:00 \(usual 09:00 to 1[67]:00\)"),
         ("note", 'note "voucher"'),
     ],
@@ -76,6 +76,6 @@ def test_a_gap_is_a_reason_and_the_queue_agrees_with_explain():
     X = job.X.assign(a=job.X.a.mask(job.y))
     desk = job.fit(X)
     queue = desk.queue(5)
-    assert queue.reason.str.startswith("a empty (usual ").all()
+    assert queue.reason.str.startswith("a empty (in ").all()
     assert desk.explain(X.iloc[queue.row], n=1).value.tolist() == ["empty"] * 5
     assert desk.encoder_.output_to_input_["a_missing"] == "a"

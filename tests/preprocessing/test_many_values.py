@@ -38,7 +38,11 @@ def test_both_classifiers_learn_merchants(spell):
     )
     for chances in (blend.predict_proba(new)[:, 1], desk.chances_):
         assert roc_auc_score(y, chances) > 0.95
-    assert desk.queue(5).reason.str.match(r"shop_id .*\(usual other values\)").all()
+    assert (
+        desk.queue(5)
+        .reason.str.match(r"shop_id .*\((usual other values|a rare value|in 0\.\d% of rows)\)")
+        .all()
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 3])
