@@ -38,6 +38,8 @@ class Finding:
     affects: tuple[str, ...] = RANKING + COUNTS
     #: The user's columns that it is about.
     columns: tuple[Any, ...] = ()
+    #: What a report says instead, where the message names an argument or other code.
+    plain: str = ""
 
     def __str__(self) -> str:
         return self.message

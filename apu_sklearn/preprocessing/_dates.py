@@ -90,6 +90,6 @@ def other_clock(subject: str, zone: dt.tzinfo | None) -> str:
             "Convert the times to the clock that fit saw, and drop their zone."
         )
     return (
-        f"{subject} no time zone, so the clock is taken to be that of {zone_in_words(zone)}, as "
-        "fit found it. Give every time its zone, for instance with tz_localize."
+        f"{subject} no time zone, so the clock is taken to be that of {zone_in_words(zone)}. "
+        "Give every time its zone, for instance with tz_localize."
     )

@@ -51,9 +51,10 @@ class Fitting:
         return (scramble(keys.astype(np.uint64)) % np.uint64(FOLDS)).astype(np.intp)
 
     def _note(self, kind: str, column: Column, text: str) -> None:
-        self.findings.append(
-            Finding(kind, f"Column {column.name!r} {text}", RANKING, (column.name,))
-        )
+        """Add a finding. The last sentence of `text` is the programmer's remedy."""
+        message = f"Column {column.name!r} {text}"
+        plain = f"{message.rpartition('. ')[0]}."
+        self.findings.append(Finding(kind, message, RANKING, (column.name,), plain))
 
     def _ratios(self, j: int) -> Any:
         """Learn a column's ratios, if it has many values and most rows share theirs."""
