@@ -1,21 +1,49 @@
 """Settings for the tests and the docstring examples."""
 
+import gc
 import os
+import sys
 
-import matplotlib
 import pytest
 from hypothesis import settings
 
 # The workers inherit this. Each has a core, so more threads would only compete.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-matplotlib.use("agg")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MPLBACKEND="agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    from matplotlib import pyplot
+def pytest_collection():
+    # Imports and collection make many objects that live to the end, and hardly any garbage.
+    gc.disable()
 
-    pyplot.close("all")
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
+
+
+def pytest_runtest_teardown():
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
+@pytest.fixture
+def rough_fits(monkeypatch):
+    """Stop the solver early and grow few trees, also where no public parameter can ask for that.
+
+    All of the real code still runs. This suits a test of how data and arguments are passed on,
+    and no test of how well a method learns.
+    """
+    from apu_sklearn._learning import trees
+    from apu_sklearn._solver import lbfgs
+
+    def override(module, name, **settings):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *args, **given: real(*args, **given | settings))
+
+    monkeypatch.setattr(lbfgs, "PATIENCE", 1)
+    override(lbfgs, "minimize", tol=0.1)
+    override(trees, "HistGradientBoostingClassifier", max_iter=3)
+    forest = trees.ExtraTreesClassifier
+    monkeypatch.setattr(trees, "ExtraTreesClassifier", lambda _, **given: forest(3, **given))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.linear_model import LogisticRegression
 
 import apu_sklearn as apu
@@ -51,6 +52,11 @@ def may_warn(pattern):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", f".*({pattern})", UserWarning)
         yield
+
+
+def ignoring(*patterns):
+    """Return a mark that allows the warnings whose messages hold one of these patterns."""
+    return pytest.mark.filterwarnings(f"ignore:.*({'|'.join(patterns)})")
 
 
 def name_of(estimator):

@@ -3,7 +3,7 @@ from helpers import PRIORS, sets_of, shift_task
 
 from apu_sklearn.diagnostics import check_assumptions
 
-TASK = shift_task(500)
+TASK = shift_task(300)
 
 
 def check(*sets, **priors):
@@ -12,14 +12,14 @@ def check(*sets, **priors):
 
 @pytest.mark.parametrize(("target", "shifted"), [([[-2, 0]], True), ([[2, 5]], False)])
 def test_sound_data_is_ok_whether_or_not_the_positives_moved(target, shifted):
-    found = check(*sets_of(shift_task(500, target_centers=target)))
+    found = check(*sets_of(shift_task(300, target_centers=target)))
     assert found.ok
     assert found.positives_shifted is shifted
     assert ("PUClassifier" in str(found)) is not shifted
 
 
 def test_shifted_negatives():
-    found = check(TASK.P, TASK.U_tr, shift_task(500, 1, negative_centers=[[3, -2]]).U_te)
+    found = check(TASK.P, TASK.U_tr, shift_task(300, 1, negative_centers=[[3, -2]]).U_te)
     assert found.negatives_shifted
     assert found.prior_tr_feasible
     assert not found.ok

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import ignoring
 from numpy.testing import assert_allclose
 
 import apu_sklearn as apu
@@ -14,7 +15,7 @@ PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if BLOCK.search(page.re
 README = (ROOT / "README.md").read_text("utf-8")
 DEMO, *OUTPUTS = re.findall(r"^```text\n(.*?)^```", README, re.S | re.M)
 # The pages show what a warning looks like.
-pytestmark = pytest.mark.filterwarnings("ignore::apu_sklearn.exceptions.AssumptionWarning")
+pytestmark = ignoring("cannot be told closely", "model is constant")
 
 
 @pytest.fixture
@@ -45,6 +46,7 @@ def test_the_readme_shows_what_its_code_prints(block, in_a_clone, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.usefixtures("rough_fits")
 def test_the_code_of_each_page_runs(page, in_a_clone):
     code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     names = {"__name__": "__main__"}

@@ -34,7 +34,6 @@ def write_corpus(folder, spam_words, seed):
     return folder
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_spam_script_finds_the_new_spam(tmp_path, monkeypatch, capsys):
     folders = write_corpus(tmp_path / "a", OLD_SPAM, 0), write_corpus(tmp_path / "b", NEW_SPAM, 1)
     run_script("trec_spam.py", monkeypatch, *folders, "--sizes", 30, 80, 80, 40, "--pool-ham")

@@ -43,6 +43,7 @@ FEW_NEGATIVES = "alone tells U_te|prior_te|negatives have shifted|contradict"
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", ["accuracy", "f1"]])
+@pytest.mark.usefixtures("rough_fits")
 def test_weights_reach_the_scorer_with_routing_on_or_off(scoring):
     w = np.where((NAMES == "U_te") & (X[:, 0] > 0), 0.05, 1.0)
     cv, expected = list(stock.StratifiedKFold(2).split(X, NAMES)), []
@@ -106,6 +107,7 @@ def as_tokens(rows):
         (lambda rows: [{"x": x, "y": y} for x, y in rows], DictVectorizer()),
     ],
 )
+@pytest.mark.usefixtures("rough_fits")
 def test_a_pipeline_takes_token_lists_and_dicts_in_both_forms(convert, step):
     pipe = make_pipeline(step, quick_purr())
     expected = pipe.fit(convert(X), NAMES).decision_function(convert(P))
@@ -167,7 +169,6 @@ def test_unknown_memory_does_not_block_a_fit(answer):
         assert error(quick_purr(kernel="rbf", n_components=20).fit(*SETS), TASK) < 0.1
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_flagging_nothing_flags_nothing():
     wrong = KNeighborsClassifier(3).fit(U_TE, 1 - TASK.y_te)
     threshold = choose_threshold(wrong, *SETS, **PRIORS, cost_ratio=0.01)

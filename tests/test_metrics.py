@@ -57,7 +57,8 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
         "f1": 2 / (1 / precision + 1 / recall),
         "roc_auc": norm.cdf(2**0.5),
     }
-    tasks = (shift_task(500, seed, **PRIORS, **CENTRES) for seed in range(400))
+    sizes = 500, 500, 500, 1
+    tasks = (make_positive_shift(sizes, random_state=s, **PRIORS, **CENTRES) for s in range(400))
     results = [evaluate(FirstColumn(), *sets_of(task), **PRIORS) for task in tasks]
     for name, truth in truths.items():
         estimates = [getattr(result, name) for result in results]
@@ -111,7 +112,6 @@ def true_rates(threshold, b):
 APART = {"source_centers": [[0, 0]], "target_centers": [[2, 0]], "negative_centers": [[-2, 0]]}
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("b", "labeled"), [(0.5, 0), (0.05, 0), (0.5, 200)])
 @pytest.mark.parametrize(
     ("goal", "wanted"), [("precision", 0.8), ("recall", 0.8), ("false_positive_rate", 0.1)]
@@ -183,7 +183,10 @@ def test_groups_widen_the_intervals_to_those_of_the_distinct_rows():
 def test_cross_evaluate_covers_the_true_error_and_keeps_the_rows_order():
     covered = []
     for seed in range(30):
-        task, model = shift_task(200, seed, target_centers=[[0, 0]]), quick_purr(calibration=None)
+        task, model = (
+            shift_task(200, seed, target_centers=[[0, 0]]),
+            quick_purr(calibration=None, tol=1e-2),
+        )
         found = cross_evaluate(model, *sets_of(task))
         covered.append(
             found.error.low <= error(model.fit(*sets_of(task)), task) <= found.error.high

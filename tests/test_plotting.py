@@ -65,6 +65,7 @@ def test_sensitivity_is_zero_at_the_models_own_priors():
     assert display.changed[0, 1] == 0 < display.changed[0, 0]
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_heat_map_shows_the_best_score_over_the_other_parameters():
     grid = {"alpha": [1e-2, 1e-3], "prior_te": [0.4, 0.5, 0.6], "prior_tr": [0.4, 0.5]}
     with pytest.warns(UserWarning, match="negatives have shifted|prior"):

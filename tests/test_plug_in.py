@@ -17,7 +17,7 @@ from apu_sklearn import PlugInClassifier
 @pytest.mark.parametrize("estimator", [None, KNeighborsClassifier(25)], ids=name_of)
 def test_learns_a_curved_boundary_with_or_without_weights(estimator):
     task = shift_task(400, target_centers=[[-3, 0], [7, 0]])
-    model = PlugInClassifier(estimator, cv=3, random_state=0).fit(*sets_of(task))
+    model = PlugInClassifier(estimator, cv=2, random_state=0).fit(*sets_of(task))
     assert error(model, task) < 0.1
 
 
@@ -42,7 +42,7 @@ def test_frames_and_nan_reach_the_base_model_with_plain_labels_and_balanced_weig
         return pd.DataFrame(X, columns=["a", "b"]).assign(b=lambda d: d.b.mask(d.index % 20 == 0))
 
     task = shift_task(400)
-    model = PlugInClassifier(Strict(max_iter=15, max_depth=3), cv=3, random_state=0)
+    model = PlugInClassifier(Strict(max_iter=15, max_depth=3), cv=2, random_state=0)
     assert error(model.fit(*map(frame, sets_of(task))), task, frame) < 0.12
     assert model.prior_te_ == pytest.approx(0.5, abs=0.1)
 

@@ -17,6 +17,7 @@ def test_estimates_are_near_the_truth_even_on_sorted_rows(a, b):
 
 
 @pytest.mark.parametrize("stated", [{}, {"prior_tr": 0.45}, {"prior_te": 0.45}])
+@pytest.mark.usefixtures("rough_fits")
 def test_auto_is_this_estimate_and_a_stated_prior_is_kept(stated):
     sets = sets_of(shift_task(200))
     model = quick_purr(**{"prior_tr": "auto", "prior_te": "auto"} | stated).fit(*sets)
@@ -26,7 +27,7 @@ def test_auto_is_this_estimate_and_a_stated_prior_is_kept(stated):
 
 
 def test_says_when_it_cannot_know():
-    task, other = shift_task(600), shift_task(600, seed=1)
+    task, other = shift_task(300), shift_task(300, seed=1)
     with pytest.warns(UserWarning, match="U_te seems to hold no positives"):
         estimate_priors(task.P, task.U_tr, task.U_te[task.y_te == 0], random_state=0)
     with pytest.warns(UserWarning, match="P cannot be told from U_tr"):

@@ -5,6 +5,7 @@ from helpers import (
     LINEAR,
     PRIORS,
     error,
+    gaussian_task,
     may_warn,
     quick_purr,
     sets_of,
@@ -23,6 +24,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 import apu_sklearn as apu
+from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.metrics import make_apu_scorer
 from apu_sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from apu_sklearn.pipeline import Pipeline, make_pipeline
@@ -67,6 +69,7 @@ def test_three_sets_pass_through_a_pipeline_and_a_search_over_it(kind, routing):
 
 
 @pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.usefixtures("rough_fits")
 def test_weights_reach_the_classifier(routing):
     weights = np.random.default_rng(0).random(900)
     # One fixed model is judged on only 75 held-out rows of each set.
@@ -82,7 +85,16 @@ def test_weights_reach_the_classifier(routing):
     assert_allclose(search.best_estimator_.coef_, expected)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_a_search_shows_each_warning_once(n_jobs):
+    sets = enumerate(sets_of(gaussian_task(400)))
+    with_id = [np.c_[X, 400 * i + np.linspace(0, 399.5, 400)] for i, X in sets]
+    search = GridSearchCV(quick_purr(), {"alpha": [1e-3, 1e-2]}, cv=2, n_jobs=n_jobs)
+    with pytest.warns(AssumptionWarning) as found:
+        search.fit(*with_id)
+    assert sum("Column 3" in str(w.message) for w in found) == 1
+
+
 @pytest.mark.parametrize("scoring_priors", [None, (0.5, 0.5)])
 def test_a_search_over_priors_finds_a_good_model(scoring_priors):
     pipe = make_pipeline(StandardScaler(), apu.PURRClassifier(**LINEAR))
@@ -93,6 +105,7 @@ def test_a_search_over_priors_finds_a_good_model(scoring_priors):
     assert (search.scoring, search.cv) == (None, 3)
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_where_the_scoring_priors_come_from():
     def priors_of(clf, **options):
         return GridSearchCV(clf, {"alpha": [1e-3]}, cv=2, **options).fit(*SETS).scoring_priors_
@@ -117,6 +130,7 @@ def test_scores_are_those_of_shuffled_stratified_folds():
     assert results["mean_test_roc_auc"][0] > 0.9
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_a_search_over_two_sets():
     clf = apu.PUClassifier(prior=0.5, **LINEAR)
     search = GridSearchCV(make_pipeline(StandardScaler(), clf), {"puclassifier__alpha": [1e-3]})
@@ -140,14 +154,15 @@ def test_bad_searches(options, n_sets, message):
     assert not [name for name in vars(search) if name.endswith("_")]
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_a_stock_search_over_priors_warns_unless_it_has_a_scorer(recwarn):
     X, sets = apu.stack(*SETS)
     pipe, grid = pipeline.Pipeline([("clf", quick_purr())]), {"clf__prior_te": [0.4, 0.6]}
-    model_selection.GridSearchCV(pipe, grid, scoring=make_apu_scorer(**PRIORS)).fit(X, sets)
-    model_selection.GridSearchCV(pipe, {"clf__alpha": [1e-3]}).fit(X, sets)
+    model_selection.GridSearchCV(pipe, grid, scoring=make_apu_scorer(**PRIORS), cv=2).fit(X, sets)
+    model_selection.GridSearchCV(pipe, {"clf__alpha": [1e-3]}, cv=2).fit(X, sets)
     assert not [w for w in recwarn if "make_apu_scorer" in str(w.message)]
     with pytest.warns(UserWarning, match="make_apu_scorer"):
-        model_selection.GridSearchCV(pipe, grid).fit(X, sets)
+        model_selection.GridSearchCV(pipe, grid, cv=2).fit(X, sets)
 
 
 def test_stock_tools_work_on_a_stack():

@@ -56,8 +56,8 @@ def test_defaults_find_a_curved_boundary(kind):
 
 def test_purr_beats_ordinary_pu_learning_on_shifted_digits():
     task = load_digits_shift(random_state=0)
-    ours = apu.PURRClassifier(prior_tr=0.4, prior_te=0.5, random_state=0).fit(*sets_of(task))
-    plain = apu.PUClassifier(prior=0.4, random_state=0).fit(task.P, task.U_tr)
+    ours = apu.PURRClassifier(prior_tr=0.4, prior_te=0.5, cv=3, random_state=0).fit(*sets_of(task))
+    plain = apu.PUClassifier(prior=0.4, cv=3, random_state=0).fit(task.P, task.U_tr)
     assert error(ours, task) < 0.15
     assert error(plain, task) > 0.3
 
@@ -72,6 +72,7 @@ def test_probabilities_are_near_the_true_posterior(alpha):
 
 
 @pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
+@pytest.mark.usefixtures("rough_fits")
 def test_both_forms_of_call_give_one_model_whose_outputs_agree(model):
     task = shift_task(80, target_centers=[[0, 4]])
     apart = clone(model).fit(*sets_of(task))

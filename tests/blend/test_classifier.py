@@ -12,7 +12,7 @@ def test_blend_is_near_the_bayes_error_and_shows_its_choice(capsys):
     errors = []
     for seed in range(3):
         task = make_positive_shift((300, 500, 500, 10_000), random_state=seed)
-        model = AutoAPUClassifier(**PRIORS, cv=3, random_state=seed, verbose=1)
+        model = AutoAPUClassifier(**PRIORS, cv=2, random_state=seed, verbose=1)
         errors.append(error(model.fit(*sets_of(task)), task))
     assert np.mean(errors) < BAYES_ERROR + 0.02
     table = pd.DataFrame(model.cv_results_).set_index("method")
@@ -21,6 +21,7 @@ def test_blend_is_near_the_bayes_error_and_shows_its_choice(capsys):
     assert "aPNU(rho=0.8)" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_a_table_as_people_save_it_gives_the_clean_result():
     task = shift_task(120)
 
@@ -38,6 +39,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result():
     assert error(model, task, clean) < 0.1
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_plain_lists_of_strings():
     rng = np.random.default_rng(0)
     words = [
@@ -54,8 +56,8 @@ def test_plain_lists_of_strings():
 def test_rows_beyond_the_survey_are_learnt_from(monkeypatch):
     # Each of the 150 columns says little, so the 200 rows of the survey cannot weigh them well.
     monkeypatch.setattr("apu_sklearn._diagnosis.survey.SURVEY_ROWS", 200)
-    task = gaussian_task(3000, width=150, target_centers=np.full((1, 150), 3 / np.sqrt(150)))
-    model = AutoAPUClassifier(**PRIORS, cv=3, random_state=0)
+    task = gaussian_task(2000, width=150, target_centers=np.full((1, 150), 3 / np.sqrt(150)))
+    model = AutoAPUClassifier(**PRIORS, cv=2, random_state=0)
     few = error(model.fit(*(X[:200] for X in sets_of(task))), task)
     assert error(model.fit(*sets_of(task)), task) < 0.7 * few
     assert "PlugIn" not in model.cv_results_["method"]

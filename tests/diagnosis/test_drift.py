@@ -15,7 +15,7 @@ from apu_sklearn.priors import estimate_priors
 
 
 def auto(**params):
-    return AutoAPUClassifier(cv=3, random_state=0, **params)
+    return AutoAPUClassifier(cv=2, random_state=0, **params)
 
 
 def sample(scores):
@@ -75,7 +75,7 @@ def test_a_strong_change_of_mix_is_loud_and_its_interval_holds():
 )
 def test_the_papers_methods_warn_of_drift(priors):
     with pytest.warns(AssumptionWarning, match="negatives have shifted.*AutoAPUClassifier"):
-        quick_purr(alpha="auto", kernel="rbf", n_components=100, **priors).fit(
+        quick_purr(alpha="auto", kernel="rbf", n_components=40, cv=3, **priors).fit(
             *sets_of(remixed_task())
         )
 

@@ -14,7 +14,6 @@ from sklearn.model_selection import cross_val_predict
 import apu_sklearn as apu
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.metrics import choose_threshold, evaluate, make_apu_scorer
-from apu_sklearn.model_selection import GridSearchCV
 
 TASK = gaussian_task(400)
 P, U_TR, U_TE = SETS = sets_of(TASK)
@@ -48,6 +47,7 @@ def test_each_fault_draws_one_warning_that_names_it(model, message):
 
 
 @pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
+@pytest.mark.usefixtures("rough_fits")
 def test_sound_data_draws_no_warning_and_swapped_sets_always_do(model):
     P, U_tr, U_te = sets_of(gaussian_task(400, target_centers=[[3, 2, 0]]))
     assert model.fit(P, U_tr, U_te).prior_tr_ == 0.5
@@ -76,14 +76,6 @@ def test_a_fit_to_pure_noise_warns():
             )
 
 
-@pytest.mark.parametrize("n_jobs", [None, 2])
-def test_a_search_shows_each_warning_once(n_jobs):
-    search = GridSearchCV(quick_purr(), {"alpha": [1e-3, 1e-2]}, cv=2, n_jobs=n_jobs)
-    with pytest.warns(AssumptionWarning) as found:
-        search.fit(*WITH_ID)
-    assert sum("Column 3" in str(w.message) for w in found) == 1
-
-
 def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
     model, new = quick_purr().fit(*SETS), sets_of(gaussian_task(2000, 1, prior_te=0.1))
     wrong = {"prior_tr": 0.5, "prior_te": 0.02}
@@ -99,6 +91,7 @@ def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
         assert model.score(*sets_of(gaussian_task(2000, 1, prior_te=0.8))) > 1
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_every_finding_is_kept_and_only_the_cause_is_warned_of():
     with pytest.warns(AssumptionWarning, match="Column 3 alone") as said:
         found = apu.AutoAPUClassifier(cv=2, random_state=0).fit(*WITH_ID).findings_

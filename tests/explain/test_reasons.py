@@ -62,6 +62,7 @@ def test_the_effects_of_a_linear_score_are_its_terms():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, pl.DataFrame])
+@pytest.mark.usefixtures("rough_fits")
 def test_every_form_of_table_is_explained(form):
     task = gaussian_task(100)
     model = AutoAPUClassifier(**PRIORS, cv=2, random_state=0).fit(*map(form, sets_of(task)))

@@ -69,6 +69,7 @@ def test_bad_labels_are_named(labels, message):
             fit(*SETS, **labels)
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_labels_reach_the_classifier_by_every_way():
     labels = {"y_te": some_labels(TASK.y_te, 100)}
     expected, stacked = quick_purr().fit(*SETS, **labels).coef_, apu.stack(*SETS, **labels)

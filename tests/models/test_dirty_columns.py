@@ -22,7 +22,6 @@ MODELS = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("model", MODELS, ids=name_of)
 def test_one_huge_cell_does_no_harm_and_finite_rows_get_finite_scores(model):
     task = gaussian_task(target_centers=[[4, 0, 0]]) if "PUc" in name_of(model) else TASK

@@ -1,12 +1,11 @@
 import datetime as dt
-import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import PRIORS
+from helpers import PRIORS, ignoring
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -195,10 +194,12 @@ def test_pandas_polars_and_pyarrow_encode_alike(seed, kinds):
         assert_allclose(encoder.transform(frame[7:8]), expected[7:8])
 
 
+# Sixty rows of random columns may draw any of these.
+@ignoring("negatives have shifted", "noise alone", "not feasible", "too low", "model is constant")
+@pytest.mark.usefixtures("rough_fits")
 @settings(max_examples=2, phases=[Phase.generate])
 @given(seed=st.integers(0, 10**6), kinds=KINDS.filter(lambda kinds: len(kinds) > 2))
 def test_the_blend_agrees_on_pandas_and_polars(seed, kinds):
-    warnings.simplefilter("ignore", AssumptionWarning)
     sets, found = [mixed_columns(seed, kinds, 60, shift) for shift in (1, 2, 3)], []
     for kind in (pd.DataFrame, pl.DataFrame):
         model = apu.AutoAPUClassifier(**PRIORS, cv=2, random_state=0).fit(*map(kind, sets))

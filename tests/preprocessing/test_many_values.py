@@ -52,6 +52,7 @@ def test_merchants_that_say_nothing_get_no_ratio_even_if_rows_repeat(copies):
     assert not {"shop_id_known", "shop_id_growth"} & set(names)
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_records_are_read_by_name():
     X, y = orders(400, 0.2, 0, n_merchants=50)
     with may_warn("cannot be told closely"):

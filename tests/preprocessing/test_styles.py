@@ -1,12 +1,12 @@
 import datetime as dt
 import unicodedata
-import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from helpers import may_warn
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -85,8 +85,8 @@ ENCODED = pd.DataFrame(
 
 @given(st.lists(st.tuples(*[CELLS] * 5), min_size=2, max_size=8))
 def test_a_row_encodes_alike_alone_and_in_any_batch(rows):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AssumptionWarning)
+    # The encoder names each odd cell that it meets.
+    with may_warn("Column '.*' (of X )?holds"):
         encoder, batch = (
             TableEncoder().fit(ENCODED),
             pd.DataFrame(rows, None, ENCODED.columns, object),

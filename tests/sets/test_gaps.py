@@ -23,6 +23,7 @@ def pipe():
     return make_pipeline(TableEncoder(), quick_purr())
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_empty_rows_change_no_fit_metric_or_threshold():
     model = pipe().fit(*CLEAN)
     padded = pipe().fit(*PADDED, purrclassifier__sample_weight=np.ones(780))

@@ -62,6 +62,7 @@ def test_repeated_rows_leave_the_priors_alone(noise):
 
 
 @pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.usefixtures("rough_fits")
 def test_groups_reach_the_classifier_and_the_folds_of_a_search(routing):
     seen = []
 

@@ -5,6 +5,7 @@ from helpers import (
     PRIORS,
     THREE_METHODS,
     error,
+    ignoring,
     name_of,
     quick_purr,
     quick_three_set_classifiers,
@@ -87,6 +88,7 @@ def test_bad_sets_are_named_and_leave_nothing_fitted(message):
 
 
 @pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
+@pytest.mark.usefixtures("rough_fits")
 def test_every_classifier_names_a_set_with_nan_and_a_forgotten_set(model):
     if isinstance(model, apu.AutoAPUClassifier):
         assert error(clone(model).fit(P, spoiled(U_TR, np.nan), U_TE), TASK) < 0.07
@@ -183,6 +185,7 @@ ORDINARY = {
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("kind", ORDINARY)
+@pytest.mark.usefixtures("rough_fits")
 def test_ordinary_input_just_works(kind, kernel):
     convert = ORDINARY[kind]
     model = quick_purr(kernel=kernel, n_components=40).fit(*map(convert, SETS))
@@ -203,7 +206,8 @@ def test_a_handful_of_rows_draws_a_warning():
 
 
 @pytest.mark.parametrize("model", quick_three_set_classifiers(), ids=name_of)
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@ignoring("noise alone", "model is constant")
+@pytest.mark.usefixtures("rough_fits")
 def test_inputs_are_not_modified(model):
     sets, weights = [read_only(S[:40]) for S in SETS], read_only(np.ones(120))
     unsorted = [sparse.csr_matrix(S)[:, [1, 0]] for S in sets]

@@ -24,6 +24,7 @@ def test_frames_of_any_two_kinds_keep_their_columns(first, second):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("rough_fits")
 def test_every_kind_of_frame_gives_the_model_of_its_numbers(kind):
     sets = sets_of(shift_task(100))
     frames = [kind({"a": X[:, 0], "b": X[:, 1]}) for X in sets]

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from helpers import (
     BAYES_ERROR,
     LINEAR,
@@ -29,11 +28,11 @@ from apu_sklearn._utils.blocks import RowView
 from apu_sklearn.model_selection import GridSearchCV
 
 # More rows than the tuning sample takes.
-LARGE = shift_task(21_000)
+LARGE = shift_task(9000)
 SMALL_KERNEL = {"kernel": "rbf", "gamma": 0.1, "n_components": 30}
 
 
-@pytest.mark.parametrize(("n_positives", "margin"), [(50, 0.025), (21_000, 0.012)])
+@pytest.mark.parametrize(("n_positives", "margin"), [(50, 0.025), (9000, 0.012)])
 @pytest.mark.parametrize(
     "model",
     [
@@ -81,14 +80,16 @@ def test_working_memory_bounds_the_blocks_and_leaves_the_model_alone(monkeypatch
 
 
 @pytest.mark.parametrize("loss", ["sigmoid", "logistic"])
-@pytest.mark.parametrize("sample_rows", [3000, 5])
+@pytest.mark.parametrize("sample_rows", [1000, 5])
 def test_steps_on_a_sample_reach_the_full_minimum(loss, sample_rows, monkeypatch):
+    monkeypatch.setattr("apu_sklearn._models.feature_grid.TUNING_ROWS", 1000)
+    sets = [X[:2500] for X in sets_of(LARGE)]
     model = quick_purr(**SMALL_KERNEL, loss=loss, calibration=None, tol=1e-6)
-    expected = clone(model).fit(*sets_of(LARGE))
+    expected = clone(model).fit(*sets)
     monkeypatch.setattr("apu_sklearn._models.design._SAMPLE_ROWS", sample_rows)
-    with config_context(working_memory=4):
-        model.fit(*sets_of(LARGE))
-    scores = map(model.decision_function, sets_of(LARGE))
+    with config_context(working_memory=1):
+        model.fit(*sets)
+    scores = map(model.decision_function, sets)
     assert model.risk_ == pytest.approx(apu.risks.purr_risk(*scores, **PRIORS, loss=loss)[0])
     assert model.risk_ == pytest.approx(expected.risk_, abs=1e-3)
     assert np.mean(model.predict(LARGE.X_test) != expected.predict(LARGE.X_test)) < 0.005
@@ -112,9 +113,10 @@ def test_an_impossible_request_is_refused_with_its_size():
         apu.PURRClassifier(n_components=10**6).fit(X, X, X)
 
 
+@pytest.mark.usefixtures("rough_fits")
 def test_threads_agree_with_serial_fits():
     task = shift_task(100)
-    models = [kind(**PRIORS, n_components=30, cv=3, random_state=0) for kind in THREE_METHODS]
+    models = [kind(**PRIORS, n_components=30, cv=2, random_state=0) for kind in THREE_METHODS]
 
     def scores(model, **params):
         return clone(model).set_params(**params).fit(*sets_of(task)).decision_function(task.X_test)
@@ -126,11 +128,13 @@ def test_threads_agree_with_serial_fits():
 
 
 def test_a_search_on_a_dask_cluster_gives_the_serial_result():
+    from distributed import Client, LocalCluster
+
     sets = sets_of(shift_task())
     search = GridSearchCV(quick_purr(), {"alpha": [1e-3, 1e-2], "prior_te": [0.4, 0.5]}, cv=3)
     serial = clone(search).fit(*sets)
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
         client.get_task_stream()

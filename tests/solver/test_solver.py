@@ -104,7 +104,7 @@ def test_kernel_model_is_exact_on_small_data():
 
 @pytest.mark.parametrize("bad", [np.nan, -np.inf])
 @pytest.mark.parametrize("at_start", [False, True])
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:invalid value encountered in subtract")
 def test_an_objective_that_is_not_finite_has_not_converged(bad, at_start):
     def function(x, problems):
         values = np.where(x.any(axis=1) | at_start, bad, 1.0)
