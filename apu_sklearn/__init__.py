@@ -15,11 +15,14 @@ from . import (
 )
 from ._apu import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
 from ._blend.classifier import AutoAPUClassifier
+from ._estimates.rates import Estimate
 from ._plug_in import PlugInClassifier
 from ._pu import PUClassifier, PUSBClassifier
 from ._puc import PUcClassifier
 from ._review.classifier import ReviewClassifier
+from ._review.report.front import Report
 from ._sets import stack
+from ._utils.findings import Finding
 from ._weighter import SurrogateNegativeWeighter
 
 __version__ = "0.3.0"
@@ -28,6 +31,8 @@ _legacy.register()
 
 __all__ = [
     "AutoAPUClassifier",
+    "Estimate",
+    "Finding",
     "PU2aPNUClassifier",
     "PU2wUUClassifier",
     "PUClassifier",
@@ -35,6 +40,7 @@ __all__ = [
     "PUSBClassifier",
     "PUcClassifier",
     "PlugInClassifier",
+    "Report",
     "ReviewClassifier",
     "SurrogateNegativeWeighter",
     "datasets",

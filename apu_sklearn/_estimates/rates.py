@@ -23,7 +23,14 @@ _SLACK = 0.005
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with the ends of its 95% interval."""
+    """A value with the ends of its 95% interval.
+
+    Examples
+    --------
+    >>> from apu_sklearn import Estimate
+    >>> print(Estimate(value=82, low=66, high=124))
+    82  [66, 124]
+    """
 
     value: float
     low: float

@@ -28,7 +28,16 @@ _INDEPENDENT = {
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that a check found. Saved models name this class and its fields."""
+    """One thing that a check found. Saved models name this class and its fields.
+
+    Examples
+    --------
+    >>> from apu_sklearn import Finding
+    >>> def counts_are_in_doubt(findings: list[Finding]) -> bool:
+    ...     return any("counts" in finding.affects for finding in findings)
+    >>> counts_are_in_doubt([Finding("noise", "No better than chance.", ("ranking",))])
+    False
+    """
 
     #: A short name, for programs.
     kind: str

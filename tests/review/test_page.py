@@ -57,16 +57,16 @@ def test_the_page_gives_the_reports_figures_in_order(reviewed, tmp_path):
     text, now, (kind,) = " ".join(Page(html).texts), report.periods[-1], report.kinds
     cases, found = now.cases, np.interp(100, *report.outlook.values())
     expected = [
-        f"about {cases.value:.0f} cases in 600 rows (likely {cases.low:.0f} to {cases.high:.0f})",
+        f"about {cases.value:.0f} cases in 600 rows (95% range {cases.low:.0f} to {cases.high:.0f}",
         f"40 reviews found {now.found} cases",
         f"about {cases.value - now.found:.0f} missed",
         f"{len(kind.rows)} rows, against none expected.",
         f"{kind.positives} cases among {kind.reviewed}",
-        f"100 reviews should find about {found:.0f} cases",
         f"had put {report.backtest[0].model:.0%} in",
     ]
     for said in (text, str(report)):
         places = [said.index(words) for words in expected]
+        assert f"100 reviews should find about {found:.0f} cases" in said
         assert places == sorted(places) and not re.search(r"prior|U_t[er]|\bPU\b", said)
     assert text.index(report.queue["reason"][0]) > text.index("To keep in mind")
 
@@ -77,7 +77,7 @@ def test_the_users_markup_stays_text_and_nothing_is_loaded(reviewed):
     assert not {"script", "img", "link"} & set(page.tags) and "http" not in html
     assert f"{MARKUP} is <script>" in page.texts or f"{MARKUP} is not plain" in page.texts
     assert any(
-        text.startswith(MARKUP[:14])
+        text.startswith(MARKUP[:7])
         for text in Page(html.split("<figure")[1].split("</figure")[0]).texts
     )
     framed = Page(report._repr_html_())

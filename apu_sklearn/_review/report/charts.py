@@ -1,92 +1,122 @@
-"""The page's charts, as inline SVG that takes its ink from the page."""
+"""The page's charts, as shapes in a square of 100 by 100 that the page stretches to its width.
 
-import io
-import re
-import warnings
-from collections.abc import Callable
-from typing import Any
+Their labels are the page's own text, so they keep their size on a phone, and wrap.
+"""
 
-import matplotlib.style
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from .summary import Summary
+from ..._utils.typing import Array
+from .summary import Period, Summary
 
-# Stand-ins that become the style sheet's colours, so that one drawing serves light and dark.
-_COLOURS = {"ink": "#000001", "line": "#000002", "sure": "#000003", "found": "#000004"}
-_INK, _LINE, _SURE, _FOUND = _COLOURS.values()
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "report",
-    "text.parse_math": False,
-    "font.size": 10.5,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.axisbelow": True,
-    "grid.color": _LINE,
-    "axes.edgecolor": _LINE,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color"], _INK),
-    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.spines.left"], False),
-}
-# The characters that fit under a chart, and the periods that fit in one, on a phone.
-_LINE_LENGTH, _PERIODS = 45, 60
+# The labels that fit under a chart on a phone; a wider page has room for twice as many.
+_LABELS = 6
+# The characters that fit in three lines of such a label.
+_LABEL_LENGTH = 16
+# An axis has at most so many steps.
+_STEPS = 5
 
 
-def _svg(draw: Callable[[Any], None]) -> str:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The browser sets the text in its own fonts.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure, text = Figure((4.6, 2.3), layout="constrained"), io.StringIO()
-        draw(axes := figure.subplots())
-        axes.set_ylim(0, max(axes.get_ylim()[1], 1))
-        axes.yaxis.set(
-            major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]),
-            major_formatter=StrMethodFormatter("{x:,.0f}"),
-        )
-        blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(text, format="svg", transparent=True, metadata=blank)
-    names = {colour: name for name, colour in _COLOURS.items()}
-    svg = re.sub(r"<style.*?</style>", "", text.getvalue(), flags=re.S)
-    svg = re.sub(r"(?<=: )#00000[1-4]", lambda found: f"var(--{names[found[0]]})", svg)
-    return re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
+class Label(NamedTuple):
+    """The text under one of a chart's equal slots."""
+
+    slot: int
+    text: str
+    #: Whether a phone shows it too.
+    is_main: bool
 
 
-def cases(report: Summary) -> str:
-    """Draw each period's known cases as a bar, under the estimate with its band."""
-    periods = report.periods[-_PERIODS:]
-    x = np.arange(len(periods))
-    confirmed, found, value, low, high = np.transpose(
-        [(p.confirmed, p.found, p.cases.value, p.cases.low, p.cases.high) for p in periods]
+class Chart(NamedTuple):
+    """What the template draws."""
+
+    #: For each class of the style sheet, an SVG path. Later ones lie on top.
+    paths: dict[str, str]
+    #: The vertical axis, from the bottom up.
+    ticks: list[str]
+    labels: list[Label]
+    n_slots: int
+    #: The slots from one label to the next.
+    step: int = 1
+
+
+def _ticks(top: float) -> Array:
+    """Return round whole numbers from 0 to at least `top`."""
+    top = max(top, 1)
+    steps = np.array([1, 2, 5, 10]) * 10 ** max(np.floor(np.log10(top / _STEPS)), 0)
+    step = steps[np.argmax(steps * _STEPS >= top)]
+    return step * np.arange(np.ceil(top / step) + 1)
+
+
+def _line(x: Sequence[float] | Array, y: Sequence[float] | Array) -> str:
+    """Return the path through points that are given as shares of the width and the height."""
+    return "M" + " ".join(f"{100 * a:.2f},{100 - 100 * b:.2f}" for a, b in zip(x, y, strict=True))
+
+
+def _grid(ticks: Array) -> str:
+    return "".join(_line([0, 1], [y, y]) for y in ticks / ticks[-1])
+
+
+def _label(name: object) -> str:
+    """Shorten a name in the middle, since names that begin alike differ at the end."""
+    text, half = str(name), _LABEL_LENGTH // 2
+    return text if len(text) <= _LABEL_LENGTH else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def cases(periods: Sequence[Period]) -> Chart:
+    """Draw each period's known cases as a bar, under its estimate and beside any audit."""
+    n, audits = len(periods), [period.audited_cases for period in periods]
+    ticks = _ticks(max(e.high for e in [*audits, *(period.cases for period in periods)] if e))
+    # A few periods get no wider bars than four would.
+    width, top = 1 / max(n, 4), ticks[-1]
+    paths = {"grid": _grid(ticks)} | dict.fromkeys(
+        ["range", "confirmed", "found", "estimate", "audit", "audit dot"], ""
     )
-    labels = [name[:15] + "…" * (len(name) > 15) for name in (str(p.name) for p in periods)]
-    step = -(-len(x) * (max(map(len, labels)) + 3) // _LINE_LENGTH)
 
-    def draw(axes: Any) -> None:
-        axes.bar(x, high - low, 0.8, low, color=_INK, alpha=0.14, linewidth=0)
-        axes.bar(x, confirmed, 0.5, color=_SURE, linewidth=0)
-        axes.bar(x, found, 0.5, confirmed, color=_FOUND, linewidth=0)
-        axes.hlines(value, x - 0.4, x + 0.4, color=_INK, linewidth=2)
-        axes.set_xticks(x[::-step], labels[::-step] if len(x) > 1 else ["this period"])
-        margin = max(4 - len(x), 0) / 2 + 0.6
-        axes.set(
-            xlim=(-margin, len(x) - 1 + margin), ylim=(0, 1.05 * high.max() + 1), ylabel="cases"
+    def bar(x: float, half: float, low: float, high: float) -> str:
+        sides = x + half * width * np.array([-1, 1, 1, -1])
+        return _line(sides, np.array([low, low, high, high]) / top) + "z"
+
+    for x, period, audit in zip((np.arange(n) + 0.5) / n, periods, audits, strict=True):
+        paths["range"] += bar(x, 0.4, period.cases.low, period.cases.high)
+        paths["confirmed"] += bar(x, 0.22, 0, period.confirmed)
+        paths["found"] += bar(x, 0.22, period.confirmed, period.confirmed + period.found)
+        paths["estimate"] += _line(
+            [x - 0.4 * width, x + 0.4 * width], [period.cases.value / top] * 2
         )
+        if audit:
+            beside = [x + 0.32 * width] * 2
+            paths["audit"] += _line(beside, [audit.low / top, audit.high / top])
+            paths["audit dot"] += _line(beside, [audit.value / top] * 2)
+    # The last period always has a label. Labels that skip periods need more air between them.
+    step = 1 if n <= 2 * _LABELS else -(-n // (_LABELS + 2))
+    labels = [
+        Label(slot, _label(periods[slot].name), n <= _LABELS or k % 2 == 0)
+        for k, slot in enumerate(range(n - 1, -1, -step))
+    ]
+    return Chart(paths, [f"{y:,.0f}" for y in ticks], labels[::-1] if n > 1 else [], n, step)
 
-    return _svg(draw)
+
+def _curve(x: Array, y: Array, ticks: Array, form: str, band: Sequence[Array] = ()) -> Chart:
+    """Draw a line, over the `band` between two others. `form` writes the vertical `ticks`."""
+    across = _ticks(x.max())
+    x = (x / across[1] + 0.5) / len(across)
+    paths = {"grid": _grid(ticks)}
+    if band:
+        paths["range"] = _line(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]] / ticks[-1]) + "z"
+    paths["curve"] = _line(x, y / ticks[-1])
+    labels = [Label(slot, f"{value:,.0f}", True) for slot, value in enumerate(across)]
+    return Chart(paths, [f"{value:{form}}" for value in ticks], labels, len(across))
 
 
-def outlook(report: Summary) -> str:
+def outlook(report: Summary) -> Chart:
     """Draw the expected finds against the number of further reviews."""
+    finds = report.outlook["cases"]
+    return _curve(report.outlook["reviews"], finds, _ticks(finds.max()), ",.0f")
 
-    def draw(axes: Any) -> None:
-        axes.plot(*report.outlook.values(), color=_FOUND, linewidth=2.5)
-        axes.set(xlabel="further reviews", ylabel="expected finds", xlim=(0, None))
-        axes.xaxis.set(
-            major_locator=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]),
-            major_formatter=StrMethodFormatter("{x:,.0f}"),
-        )
 
-    return _svg(draw)
+def delays(by_age: dict[str, Array]) -> Chart:
+    """Draw the share of the confirmations that has come by each age."""
+    band = by_age["low"], by_age["high"]
+    return _curve(by_age["age"], by_age["share"], np.linspace(0, 1, 5), ".0%", band)

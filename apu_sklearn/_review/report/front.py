@@ -1,20 +1,27 @@
 """The object that `ReviewClassifier.report` returns."""
 
 from os import PathLike
-from pathlib import Path
 
-from . import page, sentences
+from . import page
 from .summary import Summary
+from .text import as_text
 
 
 class Report(Summary):
-    """A summary that can show itself, in words or as a page."""
+    """What :meth:`ReviewClassifier.report` returns: data that shows itself in words or as a page.
+
+    Examples
+    --------
+    >>> from apu_sklearn import Report
+    >>> def rules_to_act_on(report: Report) -> list[str]:
+    ...     return [kind.rule for kind in report.kinds if kind.status == "cases"]
+    """
 
     def to_html(self, path: str | PathLike[str] | None = None) -> str:
         """Return the page, and write it to `path` if one is given. It needs the `report` extra."""
         html = page.render(self, "page.html")
         if path is not None:
-            Path(path).write_text(html, encoding="utf-8")
+            page.write(path, html)
         return html
 
     def _repr_html_(self) -> str | None:
@@ -25,6 +32,6 @@ class Report(Summary):
             return None
 
     def __str__(self) -> str:
-        return sentences.as_text(self)
+        return as_text(self)
 
     __repr__ = __str__

@@ -1,11 +1,20 @@
-"""The report in words that a manager can read."""
+"""The report's parts in words that a manager can read."""
 
 import numpy as np
 
-from .summary import Kind, Summary
+from ..._estimates.rates import Estimate
+from ..._utils.findings import Finding
+from .summary import Kind, Period, Summary
 
 # A share of fewer cases is uncertain by more than a seventh.
 _FEW_CASES = 10
+# Once this share of the confirmations has come, a period's count changes little.
+_MOST = 0.9
+STATUSES = {
+    "cases": "mostly cases",
+    "harmless": "mostly harmless",
+    "unreviewed": "not reviewed enough to tell",
+}
 
 
 def count(value: float, noun: str = "") -> str:
@@ -13,63 +22,53 @@ def count(value: float, noun: str = "") -> str:
     return f"{value:,.0f} {noun}{'s' * (bool(noun) and round(value) != 1)}".strip()
 
 
+def money(value: float) -> str:
+    """Write a sum, with its cents if it is small."""
+    return f"{value:,.2f}" if 0 < value < 10 else count(value)
+
+
+def span(estimate: Estimate) -> str:
+    """Write the two ends of a count."""
+    return f"{count(estimate.low)} to {count(estimate.high)}"
+
+
+def about(estimate: Estimate, noun: str, then: str = "") -> str:
+    """Write a count, and after the words `then` its interval."""
+    return f"about {count(estimate.value, noun)}{then} (95% range {span(estimate)})"
+
+
+def has_finding(report: Summary, *kinds: str) -> bool:
+    """Tell whether the checks found any of these."""
+    return any(finding.kind in kinds for finding in report.findings)
+
+
+def name_of(report: Summary, period: Period) -> str:
+    """Name a period within a sentence."""
+    if not isinstance(period.name, str):
+        return f"{report.period} {period.name}"
+    is_start = report.period in ("week", "quarter") and period.name.replace("-", "").isdigit()
+    return f"the {report.period} from {period.name}" if is_start else period.name
+
+
 def title(report: Summary) -> str:
     """Name the period, if there is more than one."""
-    name = report.periods[-1].name
     if len(report.periods) == 1:
         return "Review report"
-    return f"Review report: {name if isinstance(name, str) else f'period {name}'}"
+    return f"Review report: {name_of(report, report.periods[-1])}"
 
 
-def is_vague(report: Summary) -> bool:
-    """Tell whether the number of cases cannot be told."""
-    return any(finding.kind == "wide" for finding in report.findings)
-
-
-def _cases(report: Summary) -> list[str]:
-    now = report.periods[-1]
-    cases, known = now.cases, now.confirmed + now.found
-    span, rows = f"{count(cases.low)} to {count(cases.high)}", count(now.rows, "row")
-    missed = f"{count(cases.low - known)} to {count(cases.high - known)}"
-    total = f"This period has about {count(cases.value, 'case')} in {rows} (likely {span})."
-    left = f"That leaves about {count(cases.value - known)} missed so far (likely {missed})."
-    if is_vague(report):
-        total = f"We cannot tell closely how many cases this period has: {span}, in {rows}."
-        left = f"That leaves {missed} missed so far."
-    found = "No row has been reviewed yet"
-    if now.reviewed:
-        found = f"{count(now.reviewed, 'review')} found {count(now.found, 'case')}"
-    if now.confirmed:
-        found += f"; {count(now.confirmed, 'case')} got confirmed from outside"
-    said = [total, f"{found}.", left]
-    if audit := report.audited_cases:
-        said.append(
-            f"The random audit alone gives {count(audit.low)} to {count(audit.high)} cases."
-        )
-    return said
-
-
-def _news(report: Summary) -> str:
+def news(report: Summary) -> str:
+    """Say whether any group of rows is new."""
     if len(report.periods) == 1:
-        return "We cannot tell whether anything is new: there is no earlier period to compare with."
+        return f"We cannot tell whether anything is new without an earlier {report.period}."
     if not report.kinds:
         return "No group of rows is clearly new or much grown."
     statuses = [kind.status for kind in report.kinds]
-    meanings = {
-        "cases": "mostly cases",
-        "harmless": "mostly harmless",
-        "unreviewed": "not reviewed enough to tell",
-    }
     if len(statuses) == 1:
-        return f"One group of rows is new or much grown, and it is {meanings[statuses[0]]}."
-    parts = [f"{statuses.count(key)} {words}" for key, words in meanings.items() if key in statuses]
-    said = ", ".join(parts) if len(parts) > 1 else f"each {meanings[statuses[0]]}"
+        return f"One group of rows is new or much grown, and it is {STATUSES[statuses[0]]}."
+    parts = [f"{statuses.count(key)} {words}" for key, words in STATUSES.items() if key in statuses]
+    said = ", ".join(parts) if len(parts) > 1 else f"each {STATUSES[statuses[0]]}"
     return f"There are {len(statuses)} new or much grown groups of rows: {said}."
-
-
-def headline(report: Summary) -> list[str]:
-    """Say how many cases there are, how many were found and missed, and whether any are new."""
-    return [*_cases(report), _news(report)]
 
 
 def size(kind: Kind) -> str:
@@ -82,9 +81,10 @@ def verdicts(kind: Kind) -> str:
     """Say what the reviews made of a kind."""
     if not kind.reviewed:
         return "None has been reviewed."
-    said = f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed"
-    is_more = kind.status != "unreviewed" and kind.cases > kind.positives + 1
-    return said + f"; about {count(kind.cases)} in all" * is_more + "."
+    said = f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed."
+    if kind.status != "unreviewed" and (more := kind.cases - kind.positives) > 1:
+        said += f" Its other rows should hold about {count(more, 'more case')}."
+    return said
 
 
 def outlook(report: Summary) -> str:
@@ -97,7 +97,22 @@ def outlook(report: Summary) -> str:
         f"The next {count(n, 'review')} should find about "
         f"{count(np.interp(n, reviews, cases), 'case')}."
     )
-    return said + " Take that as a rough guess, since the total is uncertain." * is_vague(report)
+    is_rough = has_finding(report, "wide", "saturated", "audit")
+    return said + " Take that as a rough guess, since the total is uncertain." * is_rough
+
+
+def delays(report: Summary) -> str:
+    """Say how long the confirmations take to come, if that is known."""
+    if not report.delays or not len(ages := report.delays["age"]):
+        return ""
+    shares, unit = report.delays["share"], report.period
+    last = int(np.argmax(shares >= _MOST)) if shares.max() >= _MOST else len(ages) - 1
+    parts = [
+        f"{shares[i]:.0%} by {count(ages[i], unit)} after that" if i else f"{shares[i]:.0%}"
+        for i in dict.fromkeys([0, last])
+    ]
+    parts[0] = f"About {parts[0]} of the confirmations come by the end of a case's own {unit}"
+    return f"{', and '.join(parts)}. The counts allow for those still to come."
 
 
 def backtest(report: Summary) -> str:
@@ -105,26 +120,18 @@ def backtest(report: Summary) -> str:
     weights = [trial.confirmed for trial in report.backtest]
     if sum(weights) < _FEW_CASES:
         return (
-            f"We cannot tell yet. That takes {_FEW_CASES} confirmed cases in periods after the "
-            "first and before this one."
+            f"We cannot tell yet. That takes {_FEW_CASES} confirmed cases in {report.period}s "
+            "after the first and before this one."
         )
     shares = [(trial.model, trial.known_kinds, trial.chance) for trial in report.backtest]
     model, known, chance = np.average(shares, axis=0, weights=weights)
     return (
         f"Of {count(sum(weights), 'case')} confirmed later, the model had put {model:.0%} in the "
-        f"top tenth of their period. Going by the known kinds of case alone puts {known:.0%} "
-        f"there, and chance {chance:.0%}."
+        f"top tenth of their {report.period}'s rows. Without its search for new groups it would "
+        f"have put {known:.0%} there, and a random order {chance:.0%}."
     )
 
 
-def as_text(report: Summary) -> str:
-    """Return the report without its charts and its queue."""
-    kinds = [f"- {kind.rule}: {size(kind)} {verdicts(kind)}" for kind in report.kinds]
-    findings = [f"- {finding}" for finding in report.findings]
-    lines = [title(report), *headline(report), *kinds, outlook(report)]
-    lines += [
-        f"Track record: {backtest(report)}",
-        *["To keep in mind:"] * bool(findings),
-        *findings,
-    ]
-    return "\n".join(lines)
+def caveat(finding: Finding) -> str:
+    """Return a finding in the reader's words."""
+    return finding.plain or finding.message
