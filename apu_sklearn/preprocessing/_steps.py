@@ -112,13 +112,14 @@ class Step:
     def check_words(self, column: Column, name: str) -> None:
         """Warn if new rows hold codes for the fit's categories or text, and so match none."""
         doubt = ""
-        if self.levels is not None:
+        if self.levels is not None and column.declared != "date":
             known = (
                 {**self.levels.lookup, **self.ranks.lookup} if self.ranks else self.levels.lookup
             )
             doubt = recoding_doubt(column, self.levels.words, known)
-        elif self.topics is not None and column.cells is None and not column.gaps.all():
-            doubt = f"holds {column.declared}s, but held text during fit. Pass the text."
+        elif (self.levels or self.topics) and column.cells is None and not column.gaps.all():
+            held = "text" if self.topics else "categories"
+            doubt = f"holds {column.declared}s, but held {held} during fit. Pass the same type."
         if doubt:
             _warn_of(column, name, doubt)
 

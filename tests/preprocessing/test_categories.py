@@ -99,6 +99,7 @@ def test_groups_of_long_ids_stay_apart_beside_a_gap():
     ("seen", "new", "words"),
     [
         (SIZES, [0, 1, 2], "numbers such as '0', but held words"),
+        (SIZES, pd.to_datetime(["2024"]), "dates, but held categories"),
         (SIZES, ["0", "1", None], "numbers such as '0', but held words"),
         (["yes", "no", "maybe"], [0.0, 1.0, 2.0], "numbers such as '2', but held words"),
         (pd.Categorical([0, 1, 2]), SIZES, "words such as 'small', but held numbers"),

@@ -104,6 +104,7 @@ def long_name(year, month):
             [(1, 40), (2, 50), (3, 60), (4, 70)],
             "got worse. About 7.0% of rows are cases, against 5.0% in the 3 periods before.",
         ),
+        ([("May", 100, 1000, 0.5), ("June", 150)], "We cannot tell whether things are getting"),
         ([("June", 100)], "We cannot tell whether things are getting better or worse."),
     ],
 )

@@ -12,6 +12,8 @@ from .summary import Kind, Period, Summary
 
 # The numbers of earlier periods to compare with, in turn. A slow change shows only against many.
 _LOOKS_BACK = (1, 6, 24)
+# Estimates further apart than this share would belie the words "no clear change".
+_CLOSE = 0.25
 
 
 class Trend(NamedTuple):
@@ -75,7 +77,7 @@ def trend(report: Summary) -> Trend:
     audit = _overruling_audit(report)
     cases = audit or last.cases
     now = Estimate(*np.divide([cases.value, cases.low, cases.high], max(last.rows, 1)))
-    said = []
+    said, is_close = [], []
     for periods in (earlier[-n:] for n in _LOOKS_BACK):
         if (before := _share(periods, bool(audit))) is None:
             continue
@@ -84,6 +86,7 @@ def trend(report: Summary) -> Trend:
             when, verb = f"the {count(len(periods), report.period)} before", "have got"
         today, then = _percents(now.value, before.value)
         said.append(f"About {today} of rows are cases, against {then} in {when}")
+        is_close.append(abs(now.value - before.value) <= _CLOSE * before.value)
         if now.low > before.high:
             return Trend("worse", f"Things {verb} worse.", f"{said[-1]}.")
         # Where nearly every review finds a case, the count may be far too low.
@@ -93,7 +96,7 @@ def trend(report: Summary) -> Trend:
         return Trend(
             "unclear", unknown, f"The {report.period} before had no audit to compare with."
         )
-    is_vague = has_finding(report, "wide", "saturated")
+    is_vague = has_finding(report, "wide", "saturated") or not is_close[0]
     verdict = unknown if is_vague else "There is no clear change."
     return Trend("unclear", verdict, f"{said[0]}; the counts are too unsure to tell these apart.")
 
