@@ -14,7 +14,7 @@ from ._estimates.rates import Estimate
 from ._estimates.scorer import Scorer
 from ._models import fitted
 from ._review.classifier import ReviewClassifier
-from ._review.model.backtest import Detectors
+from ._review.model.detectors import Detectors
 from ._review.model.kinds import Group
 from ._review.model.laplace import Gaussian
 from ._review.report.front import Report

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._review.data.derived import Derived
 from ._review.data.labels import Labels
 from ._review.model.chances import Scores
+from ._review.model.encoding import Encoding
 from ._review.model.posterior import Posterior, Rows
-from ._review.record import Models, Record
+from ._review.record import Current, Models, Record
 from ._utils.saving import State
 from ._utils.typing import Array
 from .preprocessing._categories import Levels
@@ -61,22 +63,26 @@ def _posterior(belief: Any) -> Posterior:
 
 def review_classifier(state: State) -> State:
     """Gather format 3's private attributes into a `Record`."""
+    state |= {"entities": None, "value": None}
     if "_ledger_" not in state:
         return state
-    posterior = _posterior(state.pop("_belief_"))
+    posterior, rows = _posterior(state.pop("_belief_")), state.pop("_rows_").migrated()
+    cells, numbers = state.pop("_cells_"), state.pop("_numbers_")
+    period_column = state.pop("_period_column_")
+    state["_dropped_columns_"] = [] if period_column is None else [period_column]
+    state["missed_value_"] = None
     models = Models(
-        encoder=state["encoder_"],
-        features=state.pop("_features_"),
+        derived=Derived(),
+        encoding=Encoding(state["encoder_"], state.pop("_features_")),
         detectors=state.pop("_detectors_"),
-        cells=state.pop("_cells_"),
-        numbers=state.pop("_numbers_"),
-        rows=state.pop("_rows_").migrated(),
+        current=Current(cells or numbers, np.full(len(rows.Z), np.nan), None, rows),
         usual=state.pop("_usual_"),
         prior=posterior,
         prior_without_rate=_posterior(state.pop("_open_belief_")),
         stated_rate=state.pop("_stated_"),
         groups=state.pop("_groups_"),
         backtest=state.pop("_trials_"),
+        delays=None,
         findings=state.pop("_fit_findings_"),
     )
     state["_record_"] = Record(
@@ -86,6 +92,7 @@ def review_classifier(state: State) -> State:
         log_odds=state.pop("_log_odds_"),
         cases=state["cases_"],
         audited_cases=state["audited_cases_"],
+        missed_value=None,
         confirmation_rate=state["confirmation_rate_"],
         findings=state.pop("_findings_"),
     )

@@ -1,13 +1,11 @@
 """Reasons for the classifiers that take raw tables."""
 
-from sklearn.utils.validation import check_is_fitted
-
 from .._explain.reasons import Explainer
 from .._explain.usual import Usual
 from .._models.fitted import DecisionFunction
 from .._sets.tables import as_frame, backend_of, index_of
 from .._utils.checks import check_count
-from .._utils.typing import Table
+from .._utils.typing import Array, Table
 from ..preprocessing._encoder import TableEncoder
 from .rows import RowsEstimator
 
@@ -19,11 +17,14 @@ class ExplainingMixin(RowsEstimator):
     _score_: DecisionFunction
     _usual_: Usual
 
-    def _explainer(self) -> Explainer:
-        check_is_fitted(self)
+    def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
+        """Return the checked table, and the lines of `explain`."""
+        table = self._checked(X)
         if not hasattr(self, "_usual_"):
             raise ValueError("This model was saved before release 0.3.0. Fit it again to explain.")
-        return Explainer(self.encoder_, self._score_, self._usual_)
+        explainer = Explainer(self.encoder_, self._score_, self._usual_)
+        columns = self.encoder_._read(table, "X")
+        return table, explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)
 
     def explain(self, X: Table, n: int = 3) -> Table:
         """Return for each row the columns that most raise its chance, the strongest first.
@@ -45,9 +46,7 @@ class ExplainingMixin(RowsEstimator):
             most. An effect describes the model, and is no cause.
         """
         check_count("n", n, 1)
-        explainer, table = self._explainer(), self._checked(X)
-        columns = self.encoder_._read(table, "X")
-        lines = explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)
+        table, lines = self._explain(X, n)
         index = index_of(table)
         labels = None if index is None else (index.to_numpy()[lines["row"]], index.names)
         return as_frame(lines, backend_of(table), labels)

@@ -15,6 +15,7 @@ from .._utils.blocks import dense, row_blocks
 from .._utils.typing import Array, Matrix
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
+from ..preprocessing._outputs import Output
 from ..preprocessing._steps import Step
 from .usual import Usual, as_remark
 from .words import cell_in_words, name_in_words, number_in_words, role_of, short
@@ -33,9 +34,20 @@ class Explainer:
     score: DecisionFunction
     usual: Usual
 
-    def _effects(self, X: Array, origins: Array) -> Array:
-        """Return the effects (n_rows, n_columns). Only cells that are not usual are tried."""
-        usual, effects = self.usual.row, np.zeros((len(X), len(self.encoder.kinds_)))
+    def outputs(self) -> list[Output]:
+        """Describe each of the numbers that `score` takes."""
+        return self.encoder._outputs()
+
+    def names(self) -> list[Any]:
+        """Return the names of the columns that those come from."""
+        return self.encoder._input_names()
+
+    def effects(self, X: Array, origins: Array) -> Array:
+        """Return the effect (n_rows, n_origins) of the numbers that share each of the `origins`.
+
+        Only cells that are not usual are tried.
+        """
+        usual, effects = self.usual.row, np.zeros((len(X), origins.max() + 1))
         rows, outputs = np.nonzero(usual != X)
         rows, columns = np.unique([rows, origins[outputs]], axis=1)
         gaps = self.score(X) - self.score(usual[None])
@@ -84,22 +96,29 @@ class Explainer:
         cells = cells.as_cells() if step.ratios or step.levels else cells
         return [cell_in_words(cells, i, step.style, d) for i, d in enumerate(distances)]
 
+    def describe(self, X: Array, j: int, cells: Column | None) -> tuple[list[str], list[str]]:
+        """Write what each of these rows holds in the column j, and what is usual there."""
+        outputs = self.encoder._outputs()
+        own = np.flatnonzero([output.column == j for output in outputs])
+        role = "number" if cells is None else role_of(cells)
+        is_own = np.isin(np.arange(X.shape[1]), own)
+        usual = [self.usual.in_words(outputs, own, row, role) for row in X]
+        return self._values(X, j, cells, is_own), usual
+
     def _explain_block(self, X: Array, columns: list[Column] | None, n: int) -> dict[str, Array]:
-        outputs, origins = self.encoder._outputs(), self.encoder._origins()
+        origins = np.array([output.column for output in self.outputs()])
         used = np.unique(origins)
-        effects = self._effects(X, origins)
+        effects = self.effects(X, origins)
         named = used[np.argsort(-effects[:, used], axis=1, kind="stable")[:, :n]]
         rows, named = np.repeat(range(len(X)), named.shape[1]), named.ravel()
         values, usual = np.empty((2, len(rows)), object)
         for j in np.unique(named):
-            own, places = np.flatnonzero(origins == j), rows[named == j]
+            places = rows[named == j]
             cells = None if columns is None else columns[j].take(places)
-            role = "number" if cells is None else role_of(cells)
-            usual[named == j] = [self.usual.in_words(outputs, own, X[i], role) for i in places]
-            values[named == j] = self._values(X[places], j, cells, origins == j)
+            values[named == j], usual[named == j] = self.describe(X[places], j, cells)
         return {
             "row": rows,
-            "column": _as_vector(self.encoder._input_names())[named],
+            "column": _as_vector(self.names())[named],
             "value": values.astype(str),
             "usual": usual.astype(str),
             "effect": effects[rows, named],
@@ -122,10 +141,12 @@ def _as_vector(names: list[Any]) -> Array:
     return np.fromiter(names, object, len(names)) if has_levels else np.array(names)
 
 
-def as_reasons(lines: dict[str, Array], n_rows: int) -> Array:
-    """Join each row's lines from `explain` into one reason."""
+def as_reasons(lines: dict[str, Array], n_rows: int, is_history: Array | None = None) -> Array:
+    """Join each row's lines from `explain` into one reason. Some may tell an entity's history."""
     reasons: list[list[str]] = [[] for _ in range(n_rows)]
-    for row, column, value, usual, effect in zip(*lines.values(), strict=True):
+    is_history = np.zeros(len(lines["row"]), bool) if is_history is None else is_history
+    for row, column, value, usual, effect, in_full in zip(*lines.values(), is_history, strict=True):
+        remark = f", where {usual} would be usual" if in_full else f" ({as_remark(usual)})"
         if effect >= _LEAST_EFFECT:
-            reasons[row].append(f"{name_in_words(column)} {value} ({as_remark(usual)})")
+            reasons[row].append(f"{name_in_words(column)} {value}{remark}")
     return np.array(["; ".join(parts) or "no column stands out" for parts in reasons], str)

@@ -1,8 +1,8 @@
 """The estimator for a review team's loop."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import Tags
@@ -11,18 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.constraints import check_params
 from .._base.explaining import ExplainingMixin
 from .._base.rows import LogOddsMixin
-from .._explain.reasons import Explainer
 from .._sets.columns import record_columns
-from .._sets.tables import as_frame, backend_of, check_rows, column_names, is_frame, tidy
+from .._sets.tables import as_frame, backend_of, is_frame, n_rows
 from .._utils.checks import check_count, draw_seed, is_auto
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
-from .._utils.typing import Array, Table
-from .data.labels import read_labels, split_periods
-from .fitting import fit_models
+from .._utils.typing import Array, Matrix, Table
+from ..preprocessing._columns import Column
+from .data.log import log_at, moment_of, read_arguments
+from .data.vectors import without_columns
+from .fitting import Settings, fit_models
 from .outputs.audit import draw_audit
-from .reading import next_rows, report_of
+from .reading import explainer_of, next_rows, report_of
 from .record import Record
 from .report.front import Report
 from .updating import learn_verdicts
@@ -44,6 +45,12 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
     confirmation_rate : float or "auto", default="auto"
         The share of cases that is in the end confirmed from outside. ``"auto"`` learns it from the
         verdicts.
+    entities : list of str or int, default=None
+        The columns of X, by name or position, whose values recur, such as a customer or a terminal.
+        The model learns from each one's history.
+    value : str or int, default=None
+        The column of X that holds what a case costs. It stays a feature, and the queue goes by
+        chance times value. A gap or a negative value counts as 0.
     {n_jobs}
     {random_state}
     {verbose}
@@ -51,12 +58,15 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
     Attributes
     ----------
     chances_ : ndarray of shape (n_rows_of_last_period,)
-        Each row's probability of being a case, in X's order, without the row's own verdict.
+        Each row's probability of being a case, in X's order, without the row's own verdict. It is
+        held out, and may use the whole period, so it differs from `predict_proba`.
     cases_ : Estimate
         The last period's number of cases, found or not: its `value`, and the `low` and `high` of
         its 95% interval.
     audited_cases_ : Estimate or None
         The same from the `audit` alone. It is wider, and holds whatever the model gets wrong.
+    missed_value_ : Estimate or None
+        The summed `value` of the last period's cases that are not yet found.
     confirmation_rate_ : Estimate
         The rate that was stated or learnt.
     {findings}
@@ -86,12 +96,16 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         *,
         period: str | None = None,
         confirmation_rate: float | str = "auto",
+        entities: Sequence[Any] | None = None,
+        value: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
         self.period = period
         self.confirmation_rate = confirmation_rate
+        self.entities = entities
+        self.value = value
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -105,6 +119,8 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         verdicts: Any = None,
         draw_chances: Any = None,
         groups: Any = None,
+        confirmed_at: Any = None,
+        now: Any = None,
     ) -> "ReviewClassifier":
         """Learn from all periods so far. The last is the one under review.
 
@@ -116,8 +132,8 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             1 for the cases that have been confirmed from outside so far, and 0 for all other rows.
         periods : array-like of shape (n_rows,) or str, default=None
             Each row's period, as dates, numbers, text such as ``"2024-03"`` or an ordered
-            categorical; or the name of such a column, which is then no feature. With one period,
-            or None, this is a plain PU model.
+            categorical; or the name of such a column, of which only the weekday and hour are then
+            features. With one period, or None, this is a plain PU model.
         verdicts : array-like of shape (n_rows,), default=None
             1 or 0 for the rows that were reviewed, however they were picked. Otherwise NaN, None
             or -1.
@@ -125,6 +141,13 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             For the rows of an `audit`, their `draw_chance`. Otherwise NaN.
         groups : array-like of shape (n_rows,), default=None
             Rows that share a value, such as a customer's, stay in one fold.
+        confirmed_at : array-like of shape (n_rows,) or str, default=None
+            The date of each confirmation, and a gap elsewhere; or the name of such a column, which
+            is then no feature. `periods` must be dates too. A confirmation with no date counts as
+            coming at the table's latest date.
+        now : date, number or str, default=None
+            The moment of the fit, in the terms of `periods`. Rows and confirmations from then on
+            are ignored, and the period under review is that of the last row before it.
 
         Returns
         -------
@@ -132,26 +155,38 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             The fitted estimator. If the fit fails, the estimator stays as it was.
         """
         check_params(self.get_params(deep=False))
-        draft, seed = unfitted_copy(self), draw_seed(self.random_state)
-        table, periods, draft._period_column_ = split_periods(check_rows(X), periods)
-        record_columns(draft, table)
-        draft._backend_ = backend_of(table)
-        labels, draft.classes_, groups = read_labels(
-            table, y, periods, self.period, verdicts, draw_chances, groups
+        arguments = read_arguments(
+            X,
+            y,
+            periods=periods,
+            confirmed_at=confirmed_at,
+            verdicts=verdicts,
+            groups=groups,
+            period=self.period,
+            entities=self.entities,
+            value=self.value,
         )
+        log = log_at(arguments, moment_of(arguments, now), self.period, verdicts, draw_chances)
+        record = learn_verdicts(fit_models(log, self._settings()), log.labels)
+        draft = unfitted_copy(self)
+        record_columns(draft, arguments.X)
+        draft.classes_, draft._backend_ = arguments.classes, backend_of(arguments.X)
+        draft._dropped_columns_ = arguments.dropped_columns
+        warn_of(record.findings)
+        self.__dict__ = draft._keep(record).__dict__
+        return self
+
+    def _settings(self) -> Settings:
         rate = None if is_auto(self.confirmation_rate) else float(self.confirmation_rate)
         report = self._reporter() or (lambda _: None)
-        models = fit_models(table, labels, draft.classes_, groups, rate, seed, self.n_jobs, report)
-        record = learn_verdicts(models, labels)
-        warn_of(record.findings)
-        self.__dict__ = draft.__dict__
-        return self._keep(record)
+        return Settings(rate, draw_seed(self.random_state), self.n_jobs, report)
 
     def _keep(self, record: Record) -> "ReviewClassifier":
         """Store a record, and show its public parts."""
-        self._record_, self.encoder_ = record, record.models.encoder
+        self._record_, self.encoder_ = record, record.models.encoding.encoder
         self.chances_, self.confirmation_rate_ = expit(record.log_odds), record.confirmation_rate
         self.cases_, self.audited_cases_ = record.cases, record.audited_cases
+        self.missed_value_ = record.missed_value
         return self
 
     def update(self, verdicts: Any, *, draw_chances: Any = None) -> "ReviewClassifier":
@@ -162,7 +197,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         verdicts : array-like of shape (n_rows,)
             The whole column again, for all of X. A verdict may be revised or withdrawn.
         draw_chances : array-like of shape (n_rows,), default=None
-            The whole column too, once there has been an `audit`.
+            The whole column too, after an `audit`. With None, the audit stays as it was.
 
         Returns
         -------
@@ -194,7 +229,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         index = None if labels.index is None else (labels.index[rows], labels.index_names)
         return as_frame({"row": rows, **columns}, self._backend_, index)
 
-    def queue(self, n: int, *, reasons: bool = True) -> Table:
+    def queue(self, n: int, *, reasons: bool = True, skip: Any = None) -> Table:
         """Return the next rows to review, of those with no verdict that are not confirmed.
 
         Parameters
@@ -203,17 +238,22 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             How many rows. There are fewer if the last period has no more.
         reasons : bool, default=True
             Whether to work out each row's `reason`.
+        skip : array-like of shape (n_rows,), default=None
+            A whole column of booleans, true for the rows that are with an analyst already.
 
         Returns
         -------
         queue : DataFrame or dict of ndarray
             In X's library and under its index, if X was a frame. `row` is the position in X.
-            `chance` is that of being a case. `picked_for` is ``"likely"``, or ``"new"`` for a row
+            `chance` is that of being a case; with a `value`, `expected_value` is that times the
+            value. `picked_for` is ``"likely"``, or ``"new"`` for a row
             whose verdict helps to settle one of the report's kinds. `reason` is `explain` in words.
         """
         check_is_fitted(self)
         check_count("n", n, 0)
-        places, columns = next_rows(self._record_, n, reasons)
+        labels = self._record_.labels
+        skipped = None if skip is None else labels.read_skip(skip)[labels.now]
+        places, columns = next_rows(self._record_, n, reasons, skipped)
         return self._table(places, **columns)
 
     def report(self) -> Report:
@@ -236,6 +276,8 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
             `backtest`
                 For recent periods, from `first` to `last`: the number of cases `confirmed` since,
                 and their share in the top tenth by the `model`, its `known_kinds` and `chance`.
+            `delays`
+                For each `age` in periods, the `share` of the confirmations that has come by then.
             `findings`
                 As `findings_`.
         """
@@ -268,21 +310,24 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
 
     def _checked(self, X: Table) -> Table:
         check_is_fitted(self)
-        if is_frame(X) and self._period_column_ is not None:
-            dropped = [name for name in column_names(X) if tidy(name) == tidy(self._period_column_)]
-            X = nw.from_native(X, eager_only=True).drop(dropped).to_native()
-        return super()._checked(X)
+        return super()._checked(without_columns(X, self._dropped_columns_) if is_frame(X) else X)
 
-    def _prepare_new(self, table: Table) -> Table:
-        return self.encoder_._encode(table, "X")
+    def _new_cells(self, X: Table) -> tuple[Table, Matrix, list[Column] | None, Array]:
+        """Return new rows as a checked table and as numbers; and their columns and times."""
+        table, derived = self._checked(X), self._record_.models.derived
+        columns = self.encoder_._read(table, "X") if derived.histories else None
+        numbers = self.encoder_._encode(table, "X", columns)
+        return table, numbers, columns, derived.times_of(X, n_rows(table))
 
     def _scores(self, X: Table) -> Array:
-        numbers = self._new_rows(X)
-        return self._record_.score(numbers)
+        _, numbers, columns, times = self._new_cells(X)
+        derived = self._record_.models.derived.of_rows(columns or [], times, None)
+        return self._record_.score(numbers, derived)
 
-    def _explainer(self) -> Explainer:
-        check_is_fitted(self)
-        return Explainer(self.encoder_, self._record_.score, self._record_.models.usual)
+    def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
+        table, numbers, columns, times = self._new_cells(X)
+        cells = columns or self.encoder_._read(table, "X") or numbers
+        return table, explainer_of(self._record_).explain_rows(numbers, cells, times, None, n)[0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

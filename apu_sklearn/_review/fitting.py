@@ -1,71 +1,157 @@
-"""The costly part of a fit: from the table and its labels to the `Models`."""
+"""The costly part of a fit: from the log to the `Models`."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
-from .._explain.usual import find_usual
-from .._utils.typing import Array, Table
-from .data.labels import Labels
-from .data.windows import choose_rows
-from .model.backtest import new_groups, prepare
+from .._explain.usual import Usual, find_usual
+from .._utils.typing import Array
+from .data.cells import take_cells
+from .data.derived import Derived, derive
+from .data.entities import looks_like_entity
+from .data.log import Log
+from .data.sample import Drawn, LogRows, draw_rows
+from .data.windows import Window, join_periods
+from .model.backtest import (
+    BACKTEST_WINDOWS,
+    FitWindow,
+    Scored,
+    evidence_of,
+    score_window,
+    tree_columns,
+)
 from .model.chances import log_odds
+from .model.delays import learn_delays
+from .model.detectors import fit_window
+from .model.encoding import Encoding
+from .model.groups import new_groups
 from .model.likelihood import fit_parameters
 from .model.posterior import Posterior, Rows, column_scales
-from .record import Models
-from .report.checks import check_backtest, check_cases, check_dating
-from .report.summarise import backtest_results
+from .record import Current, Models
+from .report.checks import check_backtest, check_dating
+from .report.input_checks import check_cases, check_entities, check_last_period, check_values
+from .report.summarise import backtest_results, delays_by_age
 
 
-def fit_models(
-    table: Table,
-    labels: Labels,
-    classes: Array,
-    groups: Array | None,
-    stated_rate: float | None,
-    seed: int,
-    n_jobs: int | None,
-    report: Callable[[str], None],
-) -> Models:
-    """Score the recent periods, weigh the scores, and describe what is new."""
-    report(f"reading {len(labels.period):,} rows in {len(labels.names)} period(s)")
-    windows = choose_rows(labels, groups, seed)
-    prepared = prepare(table, windows, seed, n_jobs)
-    backtest = prepared.backtest
-    evidence, scored = backtest.run(report)
+class Settings(NamedTuple):
+    """The estimator's parameters, as a fit uses them."""
+
+    stated_rate: float | None
+    seed: int
+    n_jobs: int | None
+    #: Prints progress.
+    report: Callable[[str], None]
+
+
+class Prepared(NamedTuple):
+    """The log's windows, and its sampled rows with their derived columns."""
+
+    windows: list[Window]
+    drawn: Drawn
+    derived: Derived
+    #: The positions of the columns that are treated as entities without being listed.
+    unlisted: list[int]
+
+
+def prepare(log: Log, seed: int) -> Prepared:
+    """Sample the rows, and give each its entities' histories as of its own close."""
+    labels, listed = log.labels, log.arguments.entities
+    windows = join_periods(labels.count(), labels.count(labels.found))
+    drawn = draw_rows(log, windows, seed)
+    columns = [] if sparse.issparse(drawn.rows.cells) else drawn.cells.typed
+    unlisted = [j for j, own in enumerate(columns) if j not in listed and looks_like_entity(own)]
+    derived, features = derive(log, drawn, [*listed, *unlisted])
+    rows = replace(drawn.rows, derived=features)
+    return Prepared(windows, drawn._replace(rows=rows), derived, unlisted)
+
+
+def _current(log: Log, drawn: Drawn, scored: Scored) -> Current:
+    """Gather the period under review, in X's order."""
+    own = np.flatnonzero(drawn.rows.period == log.labels.last)
+    order = np.argsort(drawn.positions[own])
+    # Z has two digits, so half precision loses nothing that a distance would show.
+    Z = tree_columns(scored.fit, drawn.rows.take(own[order])).astype(np.float16)
+    values, now = log.arguments.values, log.labels.now
+    return Current(
+        cells=take_cells(drawn.cells.typed, own[order]),
+        times=log.arguments.times.values[now],
+        values=None if values is None else np.fmax(values[now], 0),
+        rows=Rows(Z, scored.scores.take(order)),
+    )
+
+
+def _usual(rows: LogRows, z: Array, encoding: Encoding, derived: Derived) -> Usual:
+    """Describe the ordinary ones of some rows, whose log-odds are z."""
+    X, encoder = encoding.numbers(rows.cells), encoding.encoder
+    X = np.c_[X, rows.derived] if rows.derived.size else X
+    outputs = [*encoder._outputs(), *derived.outputs(len(encoder.kinds_))]
+    return find_usual(X, z, expit(z).mean(), outputs)
+
+
+def fit_models(log: Log, settings: Settings, fit_task: FitWindow | None = None) -> Models:
+    """Score the recent windows, weigh the scores, and describe what is new."""
+    labels, (stated_rate, seed, n_jobs, report) = log.labels, settings
+    report(f"reading {labels.count().sum():,} rows in {np.count_nonzero(labels.count())} period(s)")
+    windows, drawn, derived, unlisted = prepare(log, seed)
+    rows, fit_task = drawn.rows, fit_task or partial(fit_window, n_jobs=n_jobs)
+    ends = range(1, len(windows) + 1)[-BACKTEST_WINDOWS:]
+    scored: list[Scored] = []
+    for end in ends:
+        report(f"scoring window {len(scored) + 1} of {len(ends)}")
+        scored.append(score_window(rows, windows[:end], seed, fit_task))
+    last = scored[-1].fit
 
     report("weighing the confirmations and the verdicts")
-    now = np.flatnonzero(windows.window == windows.last)
-    rows = Rows(backtest.Z[now], scored.scores)
-    scales, has_delay = column_scales(scored.importances, rows.Z), len(labels.names) > 1
+    evidence, current = evidence_of(log, rows, scored), _current(log, drawn, scored[-1])
+    own = np.flatnonzero(rows.period == labels.last)
+    some = rows.take(own[rows.is_in_sample[own]])
+    scales = column_scales(last.importances, tree_columns(last, some))
     priors = {
-        rate: Posterior.before_verdicts(fit_parameters(evidence, rate, has_delay), scales, rows)
+        rate: Posterior.before_verdicts(
+            fit_parameters(evidence, rate, len(windows) > 1), scales, current.rows
+        )
         for rate in {stated_rate, None}
     }
-    prior = priors[stated_rate]
+    parameters = priors[stated_rate].prior_mean
+    z = log_odds(parameters, scored[-1].scores.take(rows.is_in_sample[own]))
 
     report("looking for new groups of rows")
-    dated = [name for found in prepared.findings if found.kind == "date" for name in found.columns]
-    dated = list(dict.fromkeys([*dated, *backtest.names_of(scored.dating)]))
-    z, is_found = prior.log_odds(rows), evidence.confirmed | (evidence.verdicts == 1)
+    encoding = last.encoding.for_users_table(log.arguments.X, drawn.cells.styles)
+    names = encoding.encoder._input_names()
+    dating = sorted(
+        {*last.dating, *(j for j, kind in enumerate(encoding.encoder.kinds_) if kind == "calendar")}
+    )
+    is_found, delays = evidence.confirmed | (evidence.verdicts == 1), learn_delays(log)
     return Models(
-        encoder=prepared.encoder,
-        features=prepared.features,
-        detectors=scored.detectors,
-        cells=prepared.columns and [column.take(now) for column in prepared.columns],
-        numbers=prepared.X[now],
-        rows=rows,
-        usual=find_usual(prepared.X[now], z, expit(z).mean(), prepared.encoder._outputs()),
-        prior=prior,
+        derived=derived,
+        encoding=encoding,
+        detectors=last.detectors,
+        current=current,
+        usual=_usual(some, z, last.encoding, derived),
+        prior=priors[stated_rate],
         prior_without_rate=priors[None],
         stated_rate=stated_rate,
-        groups=new_groups(prepared, dated, seed),
-        backtest=backtest_results(evidence, prior.prior_mean, labels.names),
+        groups=new_groups(drawn, windows, last.encoding, dating, seed),
+        backtest=backtest_results(evidence, parameters, scored, labels.names),
+        delays=delays and delays_by_age(delays, labels.last),
         findings=[
-            *(finding for finding in prepared.findings if finding.kind != "date"),
-            *check_cases(labels.confirmed, labels.found, classes),
-            *check_backtest(log_odds(prior.prior_mean, evidence.scores), is_found, evidence.counts),
-            *check_dating(dated),
+            *log.findings,
+            *drawn.cells.findings,
+            *(finding for finding in last.findings if finding.kind != "date"),
+            *check_entities([names[j] for j in unlisted]),
+            *(
+                ()
+                if derived.value_column is None
+                else check_values(log, names[derived.value_column])
+            ),
+            *check_last_period(log),
+            *check_cases(log),
+            *check_backtest(log_odds(parameters, evidence.scores), is_found, evidence.counts),
+            *check_dating([names[j] for j in dating]),
         ],
     )

@@ -1,11 +1,16 @@
 """Reading the queue and the report off a fitted record."""
 
+import warnings
+
 import numpy as np
 from scipy.special import expit
 
-from .._explain.reasons import Explainer, as_reasons
+from .._explain.reasons import as_reasons
 from .._utils.typing import Array
+from ..exceptions import AssumptionWarning
+from .data.cells import take_cells
 from .outputs.queue import VERDICTS_TO_SETTLE, OpenGroup, pick, with_probes
+from .outputs.reasons import HistoryExplainer
 from .record import Record
 from .report.front import Report
 from .report.summarise import expected_finds, kinds_of, periods_of
@@ -14,31 +19,52 @@ from .report.summarise import expected_finds, kinds_of, periods_of
 _ROWS_SHOWN, _COLUMNS_NAMED = 10, 3
 
 
+def explainer_of(record: Record) -> HistoryExplainer:
+    """Return what gives the reasons for any rows."""
+    models = record.models
+    return HistoryExplainer.of(models.encoding.encoder, record.score, models.usual, models.derived)
+
+
 def reasons_for(record: Record, places: Array) -> Array:
     """Say in words why each of some rows of the period is suspect."""
     if not len(places):
         return np.array([], str)
-    models = record.models
-    cells = models.cells and [column.take(places) for column in models.cells]
-    explainer = Explainer(models.encoder, record.score, models.usual)
-    return as_reasons(explainer.explain(models.numbers[places], cells, _COLUMNS_NAMED), len(places))
+    current, labels = record.models.current, record.labels
+    cells = take_cells(current.cells, places)
+    with warnings.catch_warnings():
+        # The fit has said what is wrong with these cells.
+        warnings.simplefilter("ignore", AssumptionWarning)
+        numbers = record.models.encoding.numbers(cells)
+        is_known = labels.confirmed[labels.now[places]]
+        lines, is_history = explainer_of(record).explain_rows(
+            numbers, cells, current.times[places], is_known, _COLUMNS_NAMED
+        )
+    return as_reasons(lines, len(places), is_history)
 
 
-def next_rows(record: Record, n: int, reasons: bool) -> tuple[Array, dict[str, Array]]:
-    """Return the queue's places in the period, and its other columns."""
-    places, z = record.open_rows()
-    rows, is_grouped = record.models.rows.take(places), np.zeros(len(places), bool)
+def next_rows(
+    record: Record, n: int, reasons: bool, skipped: Array | None = None
+) -> tuple[Array, dict[str, Array]]:
+    """Return the queue's places in the period, and its other columns.
+
+    `skipped` marks the period's rows that are with an analyst already.
+    """
+    (places, z), current = record.open_rows(), record.models.current
+    if skipped is not None:
+        places, z = places[~skipped[places]], z[~skipped[places]]
+    values = np.ones(len(places)) if current.values is None else current.values[places]
+    rows, is_grouped = current.rows.take(places), np.zeros(len(places), bool)
     is_new, groups = record.posterior.new_share(rows) > 0.5, []
     for group in record.models.groups:
         own = np.flatnonzero(np.isin(places, group.places))
         groups.append(OpenGroup(own, len(group.places) - len(own)))
         is_grouped[own] = True
         is_new[own] |= groups[-1].n_known < VERDICTS_TO_SETTLE
-    order = with_probes(pick(record.posterior, rows, z, n), z, groups)
-    columns = {
-        "chance": expit(z[order]),
-        "picked_for": np.where((is_grouped & is_new)[order], "new", "likely"),
-    }
+    order = with_probes(pick(record.posterior, rows, z, values, n), z, groups)
+    columns = {"chance": expit(z[order])}
+    if current.values is not None:
+        columns["expected_value"] = columns["chance"] * values[order]
+    columns["picked_for"] = np.where((is_grouped & is_new)[order], "new", "likely")
     if reasons:
         columns["reason"] = reasons_for(record, places[order])
     return places[order], columns
@@ -48,6 +74,8 @@ def report_of(record: Record) -> Report:
     """Sum up the record as plain data."""
     labels, (places, top) = record.labels, next_rows(record, _ROWS_SHOWN, reasons=True)
     rows, (open_places, z) = labels.now[places], record.open_rows()
+    models, column = record.models, record.models.derived.value_column
+    values = models.current.values
     return Report(
         periods=periods_of(labels, record.posterior.parameters, record.cases),
         kinds=kinds_of(labels, record.models.groups, open_places, expit(z)),
@@ -56,4 +84,9 @@ def report_of(record: Record) -> Report:
         audited_cases=record.audited_cases,
         outlook=expected_finds(expit(z)),
         queue={"label": rows if labels.index is None else labels.index[rows], **top},
+        value_column=None if column is None else models.encoding.encoder._input_names()[column],
+        found_value=None if values is None else float(values @ labels.found[labels.now]),
+        missed_value=record.missed_value,
+        delays=models.delays,
+        period=labels.unit,
     )

@@ -6,30 +6,40 @@ import numpy as np
 
 from .._estimates.rates import Estimate
 from .._explain.usual import Usual
-from .._models.fitted import FeatureMap
 from .._utils.findings import Finding
 from .._utils.typing import Array, Matrix
 from ..preprocessing._columns import Column
-from ..preprocessing._encoder import TableEncoder
+from .data.derived import Derived
 from .data.labels import Labels
-from .model.backtest import Detectors
+from .model.detectors import Detectors
+from .model.encoding import Encoding
 from .model.kinds import Group
 from .model.posterior import Posterior, Rows
 from .report.summary import BacktestResult
 
 
 @dataclass(frozen=True, eq=False)
+class Current:
+    """The rows of the period under review, in X's order."""
+
+    #: The user's columns as they were typed, or else a sparse matrix.
+    cells: list[Column] | Matrix
+    #: Their times, as `Times` holds them; and their values, if there is a `value`.
+    times: Array
+    values: Array | None
+    #: Their trees' columns and held-out scores.
+    rows: Rows
+
+
+@dataclass(frozen=True, eq=False)
 class Models:
     """The costly part of a fit, which the verdicts of the period under review do not change."""
 
-    #: The way of a row: from its cells to numbers, to the trees' columns, to its scores.
-    encoder: TableEncoder
-    features: FeatureMap
+    #: The way of a row: it gains derived columns, is encoded, and is scored.
+    derived: Derived
+    encoding: Encoding
     detectors: Detectors
-    #: The period's rows at three points of that way. A sparse table has no cells.
-    cells: list[Column] | None
-    numbers: Matrix
-    rows: Rows
+    current: Current
     #: What the reasons compare a row with.
     usual: Usual
     #: Before this period's verdicts. A stated rate is checked against the one that does without it.
@@ -38,6 +48,8 @@ class Models:
     stated_rate: float | None
     groups: list[Group]
     backtest: list[BacktestResult]
+    #: As in the report.
+    delays: dict[str, Array] | None
     findings: list[Finding]
 
 
@@ -52,6 +64,7 @@ class Record:
     log_odds: Array
     cases: Estimate
     audited_cases: Estimate | None
+    missed_value: Estimate | None
     confirmation_rate: Estimate
     findings: list[Finding]
 
@@ -60,7 +73,7 @@ class Record:
         places = np.flatnonzero(self.labels.is_open[self.labels.now])
         return places, self.log_odds[places] + self.posterior.unconfirmed_offset
 
-    def score(self, numbers: Matrix) -> Array:
-        """Return the log-odds of new rows, from their numbers."""
-        Z = self.models.features.transform_all(numbers, np.float32)
+    def score(self, numbers: Matrix, derived: Array) -> Array:
+        """Return the log-odds of new rows, from their numbers and derived columns."""
+        Z = self.models.encoding.tree_columns(numbers, derived)
         return self.posterior.log_odds(Rows(Z, self.models.detectors(Z)))

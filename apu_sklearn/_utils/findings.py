@@ -23,6 +23,10 @@ _INDEPENDENT = {
     "confirmation_rate",
     "audit",
     "earlier_verdicts",
+    "dates",
+    "entity",
+    "value",
+    "overruled",
 }
 
 

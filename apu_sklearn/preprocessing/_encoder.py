@@ -1,5 +1,6 @@
 """The transformer from a raw table to finite numbers."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any
@@ -161,11 +162,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         is_whole = len(rows) == len(sets)
         filled = columns if is_whole else [column.take(rows) for column in columns]
         fitting = Fitting(filled, sets[rows], None if groups is None else groups[rows], thinning)
-        with config_context(transform_output="default"):
-            self._by_column_ = [fitting.step(j) for j in range(len(columns))]
-        self.kinds_ = [step.kind for step in self._by_column_]
-        if set(self.kinds_) == {"dropped"}:
-            raise ValueError("No column is left to learn from. Add columns that describe the rows.")
+        self._fit_steps(fitting)
         if not encode or (self._keeps_numbers() and is_plain(table)):
             return columns, self._encode(table, "X") if encode else None, fitting.findings
         X = self._encode_columns(filled, "X", _dtype_for(table), fitting)
@@ -177,6 +174,17 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             )
             X[rows], X[empty] = some, self._encode_columns([c.take(empty) for c in columns], "X")
         return columns, X, fitting.findings
+
+    def _fit_steps(self, fitting: Fitting, left_out: Collection[int] = ()) -> None:
+        """Learn how to encode each column, but for those that the caller uses in another way."""
+        with config_context(transform_output="default"):
+            self._by_column_ = [
+                Step("dropped") if j in left_out else fitting.step(j)
+                for j in range(len(fitting.columns))
+            ]
+        self.kinds_ = [step.kind for step in self._by_column_]
+        if set(self.kinds_) == {"dropped"} and not left_out:
+            raise ValueError("No column is left to learn from. Add columns that describe the rows.")
 
     def transform(self, X: Table) -> Matrix:
         """Encode rows.
@@ -230,7 +238,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         self, columns: list[Column], name: str, dtype: Any = float, fitting: Fitting | None = None
     ) -> Array:
         """Return the measures, the marks of their gaps, and the rest. A `fitting` has read some."""
-        measures, marks, others = [], [], []
+        measures, marks, others = [np.empty((len(columns[0].values), 0))], [], []
         for j, (column, step) in enumerate(zip(columns, self._by_column_, strict=True)):
             if not fitting:
                 step.check_words(column, name)
@@ -260,7 +268,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     def _origins(self) -> Array:
         """Return for each output column the position of the input that it comes from."""
-        return np.array([output.column for output in self._outputs()])
+        return np.array([output.column for output in self._outputs()], int)
 
     @property
     def output_to_input_(self) -> dict[str, str]:

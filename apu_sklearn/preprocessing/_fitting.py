@@ -28,6 +28,8 @@ class Fitting:
     groups: Array | None = None
     #: The number of the table's rows that each of these stands for.
     thinning: int = 1
+    #: Off where the caller learns from categories of many values in its own way.
+    learns_ratios: bool = True
     findings: list[Finding] = field(default_factory=list)
     #: By column: its numbers as read, and its cross-fitted ratios.
     numbers: dict[int, Array] = field(default_factory=dict)
@@ -58,6 +60,8 @@ class Fitting:
 
     def _ratios(self, j: int) -> Any:
         """Learn a column's ratios, if it has many values and most rows share theirs."""
+        if not self.learns_ratios:
+            return None
         column = self.columns[j].as_cells()
         counts = np.bincount(column.values)
         if len(counts) <= MOST_LEVELS or np.median(counts[column.values]) < 2:

@@ -33,16 +33,12 @@ def test_both_classifiers_learn_merchants(spell):
     confirmed = y_old & (np.arange(3000) % 3 > 0)
     blend = AutoAPUClassifier(cv=2, random_state=0).fit(old[confirmed], old, new)
     desk = ReviewClassifier(confirmation_rate=2 / 3, random_state=0)
-    desk.fit(
-        pd.concat([old, new]), np.r_[confirmed, [False] * 1000], periods=np.arange(4000) >= 3000
-    )
+    X, known = pd.concat([old, new], ignore_index=True), np.r_[confirmed, [False] * 1000]
+    with pytest.warns(UserWarning, match="'shop_id' are many and recur"):
+        desk.fit(X, known, periods=np.arange(4000) // 1000)
     for chances in (blend.predict_proba(new)[:, 1], desk.chances_):
         assert roc_auc_score(y, chances) > 0.95
-    assert (
-        desk.queue(5)
-        .reason.str.match(r"shop_id .*\((usual other values|a rare value|in 0\.\d% of rows)\)")
-        .all()
-    )
+    assert desk.queue(5).reason.str.match(r"shop_id .*\d0: \d+ confirmed cases").all()
 
 
 @pytest.mark.parametrize("copies", [1, 3])

@@ -191,7 +191,6 @@ def test_verbose_shows_progress(capsys):
         ({"periods": np.r_[np.nan, JOB.month[1:]]}, "periods has a gap at row 0"),
         ({"periods": "day"}, "periods='day' is not the name of a column"),
         ({"y": pd.Series(JOB.confirmed)[::-1]}, "index of y is not that of X"),
-        ({"verdicts": np.where(JOB.confirmed, 0, -1)}, "confirmed in y but has 0 in verdicts"),
         ({"verdicts": ["maybe"] * 1000}, "verdicts holds 'maybe'"),
         ({"draw_chances": np.full(1000, 2)}, "draw_chances holds 2"),
         ({"y": np.zeros(1000)}, "no known positive"),
@@ -208,8 +207,8 @@ def test_bad_input_names_the_argument_and_leaves_no_model(options, message):
 def test_a_failed_update_leaves_the_model_as_it_was(desk):
     JOB.review(desk, 10)
     before = desk.queue(10)
-    with pytest.raises(ValueError, match="confirmed in y"):
-        desk.update(np.zeros(1000))
+    with pytest.raises(ValueError, match="verdicts holds 2"):
+        desk.update(np.full(1000, 2))
     pd.testing.assert_frame_equal(desk.queue(10), before)
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._explain.words import EMPTY, in_words, rounded, short
+from ..._explain.words import EMPTY, in_words, name_in_words, role_of, rounded, short
 from ..._utils.blocks import dense
 from ..._utils.typing import Array, Matrix
 from ...preprocessing._columns import Column
 from ...preprocessing._encoder import TableEncoder
+from ...preprocessing._kinds import is_named_as_id
 
 # New kinds are small, so the thresholds crowd towards both ends.
 _LOWER = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35])
@@ -52,10 +53,9 @@ def _thresholds(name: str, role: str, values: Array, shown: Array) -> Iterator[C
     if not len(shown):
         return
     cuts = np.quantile(shown, _LEVELS, method="nearest")
-    cuts = rounded(cuts, np.ptp(cuts)) if role == "number" else np.floor(cuts)
-    over, under = (
-        ("is over", "is at most") if role == "number" else ("is after", "is no later than")
-    )
+    is_amount = role in ("number", "span")
+    cuts = rounded(cuts, np.ptp(cuts)) if is_amount else np.floor(cuts)
+    over, under = ("is over", "is at most") if is_amount else ("is after", "is no later than")
     for cut in np.unique(cuts):
         yield Condition(f"{name} {over} {in_words(cut, role)}", values, low=cut)
         yield Condition(f"{name} {under} {in_words(cut, role)}", values, high=cut)
@@ -74,7 +74,7 @@ def list_conditions(
     No other row has a say in the choice.
     """
     outputs = encoder._outputs()
-    names = [short(n) if isinstance(n, str) else f"column {n}" for n in encoder._input_names()]
+    names = [name_in_words(name) for name in encoder._input_names()]
     for j, kind in enumerate(encoder.kinds_):
         if j in left_out or columns is None:
             continue
@@ -84,7 +84,7 @@ def list_conditions(
             for k in _most_moved(counts, signed):
                 has = dense(counts[:, [k]]).ravel()
                 yield Condition(f'{name} has the word "{short(words[k])}"', has, low=0)
-        elif kind == "category" or encoder._by_column_[j].ratios:
+        elif kind == "category" or (kind == "number" and is_named_as_id(column)):
             column = column.as_cells()
             assert column.spellings is not None
             # The cells themselves, since a value that is new may have no output of its own.
@@ -101,6 +101,7 @@ def list_conditions(
         j, role, values = outputs[i].column, outputs[i].role, dense(X[:, [i]]).ravel()
         if columns is not None:
             values = np.where(columns[j].gaps, np.nan, values)
+            role = role_of(columns[j]) if role == "number" else role
         if role == "weekday":
             for day in range(7):
                 yield Condition(f"{names[j]} is a {in_words(day, role)}", values, day - 1, day)

@@ -16,7 +16,15 @@ from ..._estimates.held_out import Priors
 from ..._learning.contrast import Contrast, wrapped_contrast
 from ..._learning.trees import boosting, default_forest, importances_of
 from ..._models.feature_grid import FeatureCandidate, default_rbf
-from ..._models.fitted import Blend, DecisionFunction, Embedding, FeatureMap, LogRatio, TargetShare
+from ..._models.fitted import (
+    Blend,
+    DecisionFunction,
+    Embedding,
+    FeatureMap,
+    LogRatio,
+    TargetShare,
+    Zero,
+)
 from ..._sets.folds import Folds
 from ..._sets.sets import Pair
 from ..._solver.solver import Solver
@@ -51,6 +59,11 @@ class Growth(NamedTuple):
     knots: Array
     #: How much the score uses each column, (n_columns,).
     importances: Array
+
+
+def no_growth(n_rows: int, n_columns: int) -> Growth:
+    """Return the result for a period that has nothing to be compared with."""
+    return Growth(TargetShare(Zero()), np.full(n_rows, 0.5), np.zeros((2, 1)), np.zeros(n_columns))
 
 
 def dating_columns(pair: Pair, origins: Array, is_one_hot: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from ..._utils.typing import Array
 from ..model.posterior import Posterior, Rows
@@ -25,42 +25,43 @@ VERDICTS_TO_SETTLE = 3
 _PROBE_INTERVAL = 5
 
 
-def information_gains(z: Array, covariance: Array) -> Array:
-    """Return for each row how many more cases its verdict would bring within the horizon.
+def information_gains(z: Array, covariance: Array, values: Array | float = 1.0) -> Array:
+    """Return for each row how much more value its verdict would bring within the horizon.
 
-    z (n_rows,) are log-odds with the `covariance` Σ. With b the chance of the horizon's last row,
-    the gain is the expected rise of ``Σⱼ max(pⱼ − b, 0)``. The logistic function is close to a
-    probit, under which the verdict ±1 on the row i has the chance ``Φ(±zᵢ/sᵢ)`` and moves zⱼ by
-    ``±Σᵢⱼ·φ(zᵢ/sᵢ) / (sᵢ·Φ(±zᵢ/sᵢ))``, where ``sᵢ² = 8/π + Σᵢᵢ``.
+    z (n_rows,) are log-odds with the `covariance` Σ. A row's worth is its chance times its value.
+    With b the worth of the horizon's last row, the gain is the expected rise of
+    ``Σⱼ max(worthⱼ − b, 0)``. The logistic function is close to a probit, under which the verdict
+    ±1 on the row i has the chance ``Φ(±zᵢ/sᵢ)`` and moves zⱼ by ``±Σᵢⱼ·φ(zᵢ/sᵢ) / (sᵢ·Φ(±zᵢ/sᵢ))``,
+    where ``sᵢ² = 8/π + Σᵢᵢ``.
     """
-    p = expit(z)
-    bar = np.sort(p)[::-1][:_HORIZON][-1]
+    worth = expit(z) * values
+    bar = np.sort(worth)[::-1][:_HORIZON][-1]
     scale = np.sqrt(8 / np.pi + covariance.diagonal())
-    gains = -np.maximum(p - bar, 0).sum()
+    gains = -np.maximum(worth - bar, 0).sum()
     for sign in (1, -1):
         chance = stats.norm.cdf(sign * z / scale).clip(1e-9)
         pull = sign * stats.norm.pdf(z / scale) / chance / scale
-        moved = expit(z + covariance * pull[:, None])
+        moved = expit(z + covariance * pull[:, None]) * values
         # The row itself is reviewed by then.
-        np.fill_diagonal(moved, p)
+        np.fill_diagonal(moved, worth)
         gains = gains + chance * np.maximum(moved - bar, 0).sum(axis=1)
     return gains.clip(0)
 
 
-def greedy_order(p: Array, gains: Array, covariance: Array, n: int) -> list[int]:
-    """Pick n rows one by one, each with the greatest ``p + weight·gain·u⁴``.
+def greedy_order(worth: Array, gains: Array, covariance: Array, n: int) -> list[int]:
+    """Pick n rows one by one, each with the greatest ``worth + weight·gain·u⁴``.
 
     u is the share of a row's variance that the earlier picks leave. The fourth power keeps a round
     from spending several reviews on one question.
     """
-    left = np.ones(len(p))
+    left = np.ones(len(worth))
     # The rows of a Cholesky factor: what each pick takes from the covariance.
-    factor = np.empty((0, len(p)))
+    factor = np.empty((0, len(worth)))
     picked: list[int] = []
     for _ in range(n):
-        worth = p + _EXPLORATION_WEIGHT * gains * left**4
-        worth[picked] = -np.inf
-        picked.append(best := int(np.argmax(worth)))
+        merit = worth + _EXPLORATION_WEIGHT * gains * left**4
+        merit[picked] = -np.inf
+        picked.append(best := int(np.argmax(merit)))
         column = covariance[best] - factor[:, best] @ factor
         taken = column / np.sqrt(column[best].clip(0) + _VERDICT_VARIANCE)
         factor = np.vstack([factor, taken])
@@ -68,18 +69,23 @@ def greedy_order(p: Array, gains: Array, covariance: Array, n: int) -> list[int]
     return picked
 
 
-def pick(posterior: Posterior, rows: Rows, log_odds: Array, n: int) -> Array:
-    """Return the order in which to review at most n of these rows, whose log-odds are (n_rows,)."""
+def _best_first(log_odds: Array, values: Array) -> Array:
+    """Order rows by chance times value, and those that are worth nothing by their chance."""
+    with np.errstate(divide="ignore"):
+        return np.lexsort((-log_odds, -log_expit(log_odds) - np.log(values)))
+
+
+def pick(posterior: Posterior, rows: Rows, log_odds: Array, values: Array, n: int) -> Array:
+    """Return the order in which to review at most n rows, from their log-odds and values."""
     if not len(log_odds):
         return np.empty(0, np.intp)
-    hopeful = log_odds + posterior.new_deviation(rows)
-    near = np.argsort(-hopeful, kind="stable")[:_CANDIDATES]
-    covariance = posterior.covariance(rows.take(near))
+    near = _best_first(log_odds + posterior.new_deviation(rows), values)[:_CANDIDATES]
+    z, covariance = log_odds[near], posterior.covariance(rows.take(near))
     # Known kinds gain too little from being explored.
-    gains = posterior.new_share(rows.take(near)) * information_gains(log_odds[near], covariance)
+    gains = posterior.new_share(rows.take(near)) * information_gains(z, covariance, values[near])
     count = min(n, len(near), _HORIZON)
-    picked = near[greedy_order(expit(log_odds[near]), gains, covariance, count)]
-    rest = np.argsort(-log_odds, kind="stable")
+    picked = near[greedy_order(expit(z) * values[near], gains, covariance, count)]
+    rest = _best_first(log_odds, values)
     return np.r_[picked, rest[~np.isin(rest, picked)]][:n]
 
 

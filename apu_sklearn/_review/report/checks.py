@@ -7,30 +7,13 @@ import numpy as np
 
 from ..._diagnosis.shares import separation
 from ..._estimates.rates import Estimate
-from ..._sets.sets import FEW_ROWS, Sample
+from ..._sets.sets import Sample
 from ..._utils.findings import COUNTS, EVIDENCE, RANKING, Finding
 from ..._utils.named import Named
 from ..._utils.typing import Array
 
 # An interval whose ends are further apart than this factor gives no order of magnitude.
 _WIDE = 5
-
-
-def check_cases(confirmed: Array, found: Array, classes: Array) -> Iterator[Finding]:
-    """Find labels that look the wrong way round, and too few known cases."""
-    if confirmed.mean() > 0.5 and classes.dtype.kind not in "biuf":
-        yield Finding(
-            "swapped",
-            f"The label {str(classes[1])!r} sorts last, so it is taken to mark the confirmed rows; "
-            f"but {confirmed.mean():.0%} of the rows have it. Use 1 for confirmed rows and 0 for "
-            "the rest.",
-        )
-    if found.sum() < FEW_ROWS:
-        yield Finding(
-            "few_rows",
-            f"Only {found.sum()} case(s) are known, so the queue is little more than a guess. Add "
-            "earlier periods, or review some rows.",
-        )
 
 
 def check_backtest(scores: Array, is_found: Array, counts: Array) -> Iterator[Finding]:

@@ -10,7 +10,9 @@ from ..._utils.blocks import normalised
 from ..._utils.typing import Array
 from ..._utils.weighted import share_below
 from ..data.labels import Labels
+from ..model.backtest import Scored
 from ..model.chances import Parameters, log_odds
+from ..model.delays import Delays
 from ..model.kinds import Group
 from ..model.laplace import Gaussian
 from ..model.likelihood import Evidence
@@ -31,7 +33,8 @@ def periods_of(labels: Labels, parameters: Gaussian, cases: Estimate) -> list[Pe
     marks = kept, labels.confirmed, labels.verdicts != UNKNOWN, labels.found & ~labels.confirmed
     counts = (np.bincount(labels.period[kept & m], None, len(labels.names)).tolist() for m in marks)
     estimates = [*earlier_cases(labels, parameters), cases]
-    return [Period(*fields) for fields in zip(labels.names, *counts, estimates, strict=True)]
+    periods = (Period(*fields) for fields in zip(labels.names, *counts, estimates, strict=True))
+    return [period for period in periods if period.rows]
 
 
 def kinds_of(labels: Labels, groups: Sequence[Group], places: Array, chances: Array) -> list[Kind]:
@@ -57,25 +60,30 @@ def share_on_top(scores: Array, weights: Array, is_case: Array) -> float:
 
 
 def backtest_results(
-    evidence: Evidence, parameters: Parameters, names: list
+    evidence: Evidence, parameters: Parameters, scored: Sequence[Scored], names: list
 ) -> list[BacktestResult]:
-    """Judge the earlier windows' held-out scores by the cases that were confirmed since."""
+    """Judge the earlier windows' scores by the cases that were confirmed since."""
     model = log_odds(parameters, evidence.scores)
     known = evidence.scores.members @ np.append(parameters.known_weights, 0)
     results = []
-    for window in range(evidence.window.max()):
-        own = evidence.window == window
-        is_case, counts, ages = evidence.confirmed[own], evidence.counts[own], evidence.age[own]
-        # The very first period had none before it to learn from.
-        if is_case.any() and ages.max() < len(names) - 1:
-            shares = (share_on_top(z[own], normalised(counts), is_case) for z in (model, known))
-            first, last = names[-1 - ages.max()], names[-1 - ages.min()]
-            results.append(
-                BacktestResult(
-                    first, last, round(counts @ is_case), next(shares), next(shares), _TOP
-                )
-            )
+    for number, (window, _, _, is_cross_fitted) in enumerate(scored[:-1]):
+        own = evidence.window == number
+        is_case, counts = evidence.confirmed[own], evidence.counts[own]
+        # A window that learnt from its own rows is no test of foresight.
+        if is_case.any() and not is_cross_fitted:
+            shares = [share_on_top(z[own], normalised(counts), is_case) for z in (model, known)]
+            first, last, n_cases = names[window.first], names[window.last], round(counts @ is_case)
+            results.append(BacktestResult(first, last, n_cases, shares[0], shares[1], _TOP))
     return results
+
+
+def delays_by_age(delays: Delays, oldest: int) -> dict[str, Array]:
+    """Return the share of the confirmations that has come by the close of each later period."""
+    ages = np.arange(oldest + 1)
+    # Rows come all through their period, so at its close their ages run from 0 to 1.
+    draws = delays.at(ages[:, None] + np.linspace(0.05, 0.95, 10))
+    share, low, high = np.quantile(draws, [0.5, 0.025, 0.975], axis=0)
+    return {"age": ages, "share": share, "low": low, "high": high}
 
 
 def expected_finds(chances: Array) -> dict[str, Array]:

@@ -1,0 +1,108 @@
+"""Reading the sampled rows' cells once, for all the models that a fit makes of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..._sets.numeric import as_matrix
+from ..._utils.findings import RANKING, Finding
+from ..._utils.typing import Array, Matrix, Table
+from ...preprocessing._categories import LOST_DIGITS, MOST_LEVELS, has_lost_digits
+from ...preprocessing._columns import Column, columns_of
+from ...preprocessing._kinds import reading_of
+from ...preprocessing._steps import lost_cells
+from ...preprocessing._styles import Style, read
+from .keys import joint_keys, keys_of
+
+#: What a parsed column declares if it holds an entity's many names, which are no features.
+NAMES = "names"
+
+
+def take_cells(cells: list[Column] | Matrix, rows: Array) -> list[Column] | Matrix:
+    """Return some rows of a list of columns, or of a sparse matrix."""
+    return cells[rows] if sparse.issparse(cells) else [column.take(rows) for column in cells]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table's columns as the user typed them, and with their numbers and dates parsed.
+
+    For a sparse table, both are the matrix.
+    """
+
+    typed: list[Column] | Matrix
+    parsed: list[Column] | Matrix
+    #: How each column spells its numbers or dates, if it holds such.
+    styles: list[Style | None]
+    findings: list[Finding]
+
+    def take(self, rows: Array) -> "Cells":
+        """Return some of the rows."""
+        return replace(
+            self, typed=take_cells(self.typed, rows), parsed=take_cells(self.parsed, rows)
+        )
+
+    def row_keys(self) -> Array:
+        """Return a hash of each row, which does not depend on how its cells are spelt."""
+        if not isinstance(self.parsed, list):
+            factors = np.random.default_rng(0).random(self.parsed.shape[1])
+            return (self.parsed @ factors).view(np.int64)
+        # Adding 0 turns −0 into 0, and all gaps get one pattern of bits.
+        keys = (
+            keys_of(column)
+            if column.cells
+            else np.where(column.gaps, np.nan, column.values + 0.0).view(np.int64)
+            for column in self.parsed
+        )
+        return joint_keys(*keys)
+
+
+def _sorted_cells(column: Column) -> Column:
+    """List a column's distinct cells in an order that does not depend on that of the rows."""
+    if column.cells is None or column.spellings is None:
+        return column
+    order = sorted(range(len(column.cells)), key=list(map(str, column.cells)).__getitem__)
+    cells, spellings = ([each[i] for i in order] for each in (column.cells, column.spellings))
+    return replace(
+        column, values=np.argsort(order)[column.values], cells=cells, spellings=spellings
+    )
+
+
+def _parse(column: Column) -> tuple[Column, Style | None, list[str]]:
+    """Return a column as numbers if it holds numbers or dates, its style, and any doubts."""
+    kind, style, doubt = reading_of(column)
+    if style is None:
+        return _sorted_cells(column.as_cells()), None, []
+    numbers, misfits, strays = read(column, style)
+    lost = lost_cells([*strays, *misfits], style) if strays or misfits else ""
+    return Column(column.name, numbers, None, kind), style, list(filter(None, (doubt, lost)))
+
+
+def _as_names(column: Column) -> tuple[Column, None, list[str]]:
+    """Return an entity's column as a category if it has few values.
+
+    Of many names only the histories are used, and a number for each keeps their rows apart.
+    """
+    keys, doubts = keys_of(column), [LOST_DIGITS] * has_lost_digits(column)
+    if len(np.unique(keys)) > MOST_LEVELS:
+        return Column(column.name, (keys % 2**52).astype(float), None, NAMES), None, doubts
+    return replace(_sorted_cells(column.as_cells()), declared="category"), None, doubts
+
+
+def read_cells(table: Table, entities: Collection[int]) -> Cells:
+    """Split a table into columns. Those of the `entities` are names, whatever they look like."""
+    if sparse.issparse(table):
+        X = as_matrix(table, "X")
+        return Cells(X, X, [], [])
+    typed = columns_of(table, "X")
+    parsed, styles, findings = [], [], []
+    for j, column in enumerate(typed):
+        own, style, doubts = _as_names(column) if j in entities else _parse(column)
+        parsed.append(own)
+        styles.append(style)
+        for doubt in doubts:
+            message = f"Column {column.name!r} {doubt}"
+            findings.append(Finding("stray_cells", message, RANKING, (column.name,)))
+    return Cells(typed, parsed, styles, findings)

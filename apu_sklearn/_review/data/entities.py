@@ -1,0 +1,124 @@
+"""The histories that a table has, and the columns that are derived from them and from its time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.typing import Array
+from ...preprocessing._categories import MOST_LEVELS
+from ...preprocessing._columns import Column
+from ...preprocessing._kinds import is_named_as_id, reading_of
+from .history import RANKED_ROWS, Close, Events, Sums, Tally, codes_in, own_parts
+from .keys import EMPTY, joint_keys, keys_of
+
+#: Returns the keys (n_rows,) of the column at a position.
+KeysAt = Callable[[int], Array]
+
+
+class Link(NamedTuple):
+    """A row's history is that of the rows whose columns `past` hold what its columns `own` do."""
+
+    own: tuple[int, ...]
+    past: tuple[int, ...]
+
+    @property
+    def includes_row(self) -> bool:
+        """Whether a row is a part of its own history."""
+        return self.own == self.past
+
+
+def link_keys(keys_at: KeysAt, columns: tuple[int, ...]) -> Array:
+    """Return the keys of one column, or of a pair. A pair with a gap is empty."""
+    first, *others = parts = [keys_at(j) for j in columns]
+    if not others:
+        return first
+    return np.where(np.equal(parts, EMPTY).any(axis=0), EMPTY, joint_keys(*parts))
+
+
+def links_of(entities: Sequence[int], columns: Sequence[Column]) -> list[Link]:
+    """List the histories. Two columns that hold the same names, as payer and payee do, add three.
+
+    Those are each name's history in the other role, and that of the two with their roles swapped.
+    """
+    links = [Link((j,), (j,)) for j in entities]
+    for a, b in combinations(entities, 2):
+        if _hold_the_same_names(keys_of(columns[a]), keys_of(columns[b])):
+            links += [Link((a,), (b,)), Link((b,), (a,)), Link((a, b), (b, a))]
+    return links
+
+
+def _hold_the_same_names(first: Array, second: Array) -> bool:
+    """Tell whether most names stand in both columns, and the busy ones in one are so in the other.
+
+    Two columns that each count from 1 share their names too, but not their busy ones.
+    """
+    names, codes = np.unique(np.r_[first, second], return_inverse=True)
+    counts = np.array([np.bincount(part, minlength=len(names)) for part in np.split(codes, 2)])
+    is_shared = counts.all(axis=0) & (names != EMPTY)
+    if counts[:, is_shared].sum() < len(first) or not np.ptp(counts[:, is_shared], axis=1).all():
+        return False
+    return bool(np.corrcoef(np.log(counts[:, is_shared]))[0, 1] > 1 / 2)
+
+
+def looks_like_entity(column: Column) -> bool:
+    """Tell a column of many names, most of which recur."""
+    if column.cells is None and not is_named_as_id(column):
+        return False
+    counts = np.unique(column.values[~column.gaps], return_counts=True)[1]
+    if len(counts) <= MOST_LEVELS or counts[counts > 1].sum() <= counts.sum() / 2:
+        return False
+    kind = reading_of(column).kind
+    return kind in ("category", "text") or (kind == "number" and is_named_as_id(column))
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One link's entities at the moment of the fit."""
+
+    link: Link
+    #: Sorted; and their sums, with a last row of zeros for any other entity.
+    keys: Array
+    sums: Sums
+    close: Close
+
+    def of_rows(self, keys: Array, is_known: Array | None, log_values: Array | None) -> Sums:
+        """Return the sums of some rows' entities. `is_known` marks the fit's own confirmed rows.
+
+        It is None for new rows, which have no part in the sums.
+        """
+        codes = codes_in(self.keys, keys)
+        sums = self.sums.take(codes)
+        if is_known is None or not self.link.includes_row:
+            return sums
+        is_counted = codes < len(self.keys)
+        return sums.without(own_parts(self.close.everyone, is_counted, is_known, log_values))
+
+
+def trace_history(
+    link: Link, keys_at: KeysAt, events: Events, rows: Array, draws: Array
+) -> tuple[History, Array]:
+    """Return a link's history now, and the features of some rows, each as of its own close.
+
+    `rows` are in order of period. Those with the least `draws` set the scale of a period's ranks.
+    """
+    tally = Tally(link_keys(keys_at, link.past), events)
+    codes = codes_in(tally.keys, link_keys(lambda j: keys_at(j)[rows], link.own))
+    periods, parts = events.period[rows], []
+    for period in np.unique(periods).tolist():
+        own = slice(*np.searchsorted(periods, [period, period + 1]))
+        values = None if events.log_values is None else events.log_values[rows[own]]
+        distinct, places = np.unique(codes[own], return_inverse=True)
+        sums, everyone = tally.sums_at(period, distinct)
+        sums = sums.take(places)
+        if link.includes_row:
+            is_known = np.isin(rows[own], events.cases[events.known_in <= period])
+            sums = sums.without(own_parts(everyone, codes[own] < len(tally.keys), is_known, values))
+        close = Close(everyone, np.empty(0))
+        ranked = sums.take(np.argsort(draws[own], kind="stable")[:RANKED_ROWS])
+        close = replace(close, activities=np.sort(close.activity(ranked), axis=0))
+        parts.append(close.features(sums, values))
+    latest = tally.sums_at(period, np.arange(len(tally.keys) + 1))[0]
+    return History(link, tally.keys, latest, close), np.concatenate(parts)

@@ -1,0 +1,235 @@
+"""From the arguments of `fit` to the log as it stood at the moment of the fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from ..._sets.gaps import check_filled, filled_rows
+from ..._sets.labels import UNKNOWN
+from ..._sets.tables import check_rows, column_names, index_of, is_frame, n_rows
+from ..._utils.findings import Finding
+from ..._utils.typing import Array, Table
+from ...preprocessing._kinds import reading_of
+from ...preprocessing._styles import Style, read
+from .confirmations import Confirmations, check_dated_rows, confirmations_before
+from .labels import Labels, read_confirmed
+from .periods import cut_periods
+from .times import Times, read_dates, read_now, read_times
+from .vectors import as_column, check_vector, column_at, find_column, is_name, without_columns
+
+#: The period in which a row is confirmed, if it has not been.
+NEVER = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """The arguments of `fit` and the parameters that name columns, read and checked."""
+
+    #: Without the columns that `periods` and `confirmed_at` name, which are listed next.
+    X: Table
+    time_column: Any
+    dropped_columns: list[Any]
+    classes: Array
+    #: Positions in X.
+    entities: list[int]
+    value_column: int | None
+    #: Vectors (n_rows,). `values` has NaN for a gap.
+    is_filled: Array
+    y: Array
+    times: Times
+    confirmed_at: Times | None
+    values: Array | None
+    groups: Any
+    index: Any
+
+
+@dataclass(frozen=True)
+class Log:
+    """All that is known at one moment. Nothing later than that is read through it."""
+
+    arguments: Arguments
+    labels: Labels
+    #: For dates: each period's first moment, and then the end of the last.
+    edges: Array | None
+    #: The moment, or else the table's latest time.
+    now: float
+    has_now: bool
+    #: None unless `confirmed_at` was given.
+    confirmations: Confirmations | None
+    findings: list[Finding]
+
+    def confirmed_in(self) -> Array:
+        """Return the first period at whose close each row was confirmed, or `NEVER`.
+
+        With no dates, that is taken to be the period after the row's own.
+        """
+        labels, dated = self.labels, self.confirmations
+        periods = np.full(len(labels.period), NEVER, np.int32)
+        if dated is None or self.edges is None:
+            periods[labels.confirmed] = np.minimum(labels.period[labels.confirmed] + 1, labels.last)
+        else:
+            periods[dated.rows] = np.searchsorted(self.edges[1:-1], dated.dates, "right")
+        return periods
+
+
+def _refuse_own_column(X: Table, values: Any, name: str) -> None:
+    """Raise if X still holds the column that an argument was taken from."""
+    label = getattr(values, "name", None)
+    if is_frame(X) and label in column_names(X):
+        own = nw.from_native(X, eager_only=True).get_column(label).to_native()
+        if np.array_equal(np.asarray(own).astype(str), np.asarray(values).astype(str)):
+            remedy = f", or pass {name}={label!r}" * (name == "confirmed_at")
+            raise ValueError(
+                f"X holds the column {label!r}, which is {name} itself, so the model would learn "
+                f"nothing else. Drop it from X{remedy}."
+            )
+
+
+def read_values(values: Any, name: Any) -> Array:
+    """Read the column that `value` names."""
+    column = as_column(values, name)
+    kind, style, _ = reading_of(column)
+    numbers = read(column, style if kind == "number" and style else Style("number", "."))[0]
+    if (bad := ~column.gaps & (~np.isfinite(numbers) | (kind == "date"))).any():
+        row = int(np.argmax(bad))
+        cell = column.take(np.array([row])).each(lambda cell: cell)[0]
+        raise ValueError(
+            f"value={name!r} holds {cell!r} at row {row}, which is not a number. Correct or empty "
+            "such cells, or name another column."
+        )
+    return numbers
+
+
+def _positions(X: Table, features: Table, names: Any, argument: str) -> list[int]:
+    """Return the positions among the features of the columns of X that a parameter lists."""
+    names = [] if names is None else [names] if np.isscalar(names) else list(names)
+    if names and sparse.issparse(X):
+        raise ValueError(f"{argument} needs a DataFrame or a dense array, but X is sparse.")
+    positions = [find_column(X, name, argument, by_position=True) for name in names]
+    if features is not X:
+        positions = [find_column(features, column_names(X)[j], argument) for j in positions]
+    return list(dict.fromkeys(positions))
+
+
+def read_arguments(
+    X: Table,
+    y: Any,
+    *,
+    periods: Any,
+    confirmed_at: Any,
+    verdicts: Any,
+    groups: Any,
+    period: str | None,
+    entities: Any,
+    value: Any,
+) -> Arguments:
+    """Check the arguments against X and each other, and read those that no `now` changes."""
+    whole = X = check_rows(X)
+    if y is None:
+        raise ValueError(
+            "This estimator requires y to be passed, but the target y is None. Pass 1 for the rows "
+            "that are confirmed from outside, and 0 for all others."
+        )
+    if periods is None and period is not None:
+        raise ValueError(f"period={period!r} needs the rows' dates. Pass them to fit as periods.")
+    vectors = {"y": y, "periods": periods, "confirmed_at": confirmed_at, "groups": groups}
+    named = {}
+    for argument in ("periods", "confirmed_at", "groups"):
+        if is_name(vectors[argument]):
+            position = find_column(X, vectors[argument], argument)
+            named[argument], vectors[argument] = column_names(X)[position], column_at(X, position)
+    if dropped := [name for argument, name in named.items() if argument != "groups"]:
+        X = without_columns(X, dropped)
+    n, index = n_rows(X), index_of(X)
+    for argument, vector in vectors.items():
+        if vector is not None:
+            check_vector(vector, argument, n, None if index is None else index.to_numpy())
+    for argument, vector in (("y", y), ("verdicts", verdicts), ("confirmed_at", confirmed_at)):
+        _refuse_own_column(X, vector, argument)
+
+    is_filled = check_filled(filled_rows(X), "X")
+    times = Times(np.zeros(n))
+    if periods is not None:
+        times = read_times(vectors["periods"], period is not None or confirmed_at is not None)
+    if (gaps := np.isnan(times.values) & is_filled).any():
+        raise ValueError(
+            f"periods has a gap at row {np.argmax(gaps)}, and {gaps.sum()} in all. Give every row "
+            "its period, or drop those rows."
+        )
+    confirmed, dates = np.zeros(n, bool), None
+    confirmed[is_filled], classes = read_confirmed(np.asarray(y)[is_filled])
+    if confirmed_at is not None:
+        if times.style is None:
+            raise ValueError("confirmed_at needs the rows' own dates. Pass those as periods.")
+        dates = read_dates(vectors["confirmed_at"], "confirmed_at", times)
+        check_dated_rows(confirmed, dates.values, is_filled)
+    value_column = None if value is None else _positions(whole, X, [value], "value")[0]
+    return Arguments(
+        X=X,
+        time_column=named.get("periods"),
+        dropped_columns=dropped,
+        classes=classes,
+        entities=_positions(whole, X, entities, "entities"),
+        value_column=value_column,
+        is_filled=is_filled,
+        y=confirmed,
+        times=times,
+        confirmed_at=dates,
+        values=None if value_column is None else read_values(column_at(X, value_column), value),
+        groups=vectors["groups"],
+        index=index,
+    )
+
+
+def moment_of(arguments: Arguments, now: Any) -> float:
+    """Read the argument `now`. With None, it is later than everything."""
+    if now is None:
+        return np.inf
+    moment = read_now(now, arguments.times)
+    if not (arguments.times.values[arguments.is_filled] < moment).any():
+        first = int(np.nanargmin(np.where(arguments.is_filled, arguments.times.values, np.nan)))
+        raise ValueError(
+            f"now={now!r} is not after any row's time, not even that of row {first}, the first. "
+            "Pass a later moment, or leave now out."
+        )
+    return moment
+
+
+def log_at(
+    arguments: Arguments, now: float, period: str | None, verdicts: Any, draw_chances: Any
+) -> Log:
+    """Return the log as it stood just before the moment `now`."""
+    times, is_filled, index = arguments.times, arguments.is_filled, arguments.index
+    is_kept = is_filled & (times.values < now)
+    periods = cut_periods(times, period, is_kept)
+    findings = [*times.findings, *periods.findings]
+    confirmed, confirmations = arguments.y & is_kept, None
+    latest = float(np.max(times.values, where=is_filled, initial=-np.inf))
+    if (dates := arguments.confirmed_at) is not None:
+        latest = float(np.max(dates.values, where=~np.isnan(dates.values), initial=latest))
+        confirmations = confirmations_before(now, confirmed, times.values, dates.values, latest)
+        confirmed = np.zeros(len(confirmed), bool)
+        confirmed[confirmations.rows] = True
+        findings += [*dates.findings, *confirmations.findings]
+    unreviewed = Labels(
+        period=periods.numbers,
+        names=periods.names,
+        confirmed=confirmed,
+        verdicts=np.full(len(confirmed), UNKNOWN, np.int8),
+        draw_chances=np.full(len(confirmed), np.nan, np.float32),
+        index=None if index is None else index.to_numpy().copy(),
+        index_names=() if index is None else tuple(index.names),
+        unit=periods.unit,
+    )
+    labels = unreviewed.with_verdicts(verdicts, draw_chances)
+    if not labels.found.any():
+        cause = "y holds one class only" if now == np.inf else "nothing is confirmed before now"
+        raise ValueError(
+            f"There is no known positive to learn from: {cause}, and verdicts has no 1. Mark the "
+            "confirmed rows in y, or review some rows and pass their verdicts."
+        )
+    moment = latest if now == np.inf else now
+    return Log(arguments, labels, periods.edges, moment, now < np.inf, confirmations, findings)

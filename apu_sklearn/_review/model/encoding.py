@@ -1,0 +1,101 @@
+"""From the rows' cells and derived columns to the columns that the models get."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..._learning.trees import tree_embedding
+from ..._models.feature_grid import Embeddings
+from ..._models.fitted import FeatureMap
+from ..._sets.columns import record_columns
+from ..._sets.folds import TUNING_ROWS
+from ..._sets.sets import Samples
+from ..._utils.findings import Finding
+from ..._utils.named import Named
+from ..._utils.typing import Array, Matrix, Table
+from ...preprocessing._columns import Column
+from ...preprocessing._encoder import TableEncoder
+from ...preprocessing._fitting import Fitting
+from ...preprocessing._styles import Style
+from ..data.cells import NAMES
+from ..data.sample import LogRows, as_sample
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Cells become numbers, and those and the derived columns become the trees' columns Z."""
+
+    encoder: TableEncoder
+    #: Either is None if it has no column to map.
+    features: FeatureMap | None
+    derived_features: FeatureMap | None = None
+
+    def numbers(self, cells: list[Column] | Matrix) -> Matrix:
+        """Return the encoder's output (n_rows, n_outputs)."""
+        if sparse.issparse(cells):
+            return self.encoder._encode(cells, "X")
+        return self.encoder._encode_columns(cells, "X")
+
+    def tree_columns(self, numbers: Matrix, derived: Array) -> Array:
+        """Return Z (n_rows, n_columns), which lies between −1 and 1."""
+        parts = (self.features, numbers), (self.derived_features, derived)
+        return np.hstack([own.transform_all(X, np.float32) for own, X in parts if own is not None])
+
+    def for_users_table(self, X: Table, styles: list[Style | None]) -> "Encoding":
+        """Return an encoding that takes tables like X, whose cells have not been parsed."""
+        encoder, steps = TableEncoder(), list(self.encoder._by_column_)
+        for j, style in enumerate(styles):
+            steps[j] = replace(steps[j], style=style) if steps[j].style else steps[j]
+        record_columns(encoder, X)
+        encoder._by_column_, encoder.kinds_ = steps, self.encoder.kinds_
+        return replace(self, encoder=encoder)
+
+
+class Encoded(NamedTuple):
+    """A new encoding, and what it makes of the rows that it was fitted to."""
+
+    encoding: Encoding
+    Z: Array
+    #: For each of Z's columns: the user's column that it comes from, and whether it marks a
+    #: category. A topic or a derived column has a number of its own, past the user's.
+    origins: Array
+    is_one_hot: Array
+    findings: list[Finding]
+
+
+def _tree_features(X: Matrix, sets: Array, seed: int) -> FeatureMap | None:
+    """Fit the trees' map. The known cases weigh as much as the rest, to resolve their tail."""
+    if not X.shape[1]:
+        return None
+    rng = np.random.default_rng(seed)
+    rows = {name: np.flatnonzero(sets == name) for name in ("P", "U_tr", "U_te") if name in sets}
+    some = Named(**rows).map(lambda own: np.sort(rng.permutation(own)[:TUNING_ROWS]))
+    samples = some.map(lambda own: as_sample(X, own, np.ones(len(sets)), None))
+    return FeatureMap(tree_embedding(Embeddings(Samples(samples, seed))))
+
+
+def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
+    """Fit an encoding to some rows, of which `sets` says whether they are P, U_tr or U_te."""
+    encoder = TableEncoder()
+    if sparse.issparse(rows.cells):
+        _, numbers, findings = encoder._fit(rows.cells, sets)
+    else:
+        fitting = Fitting(rows.cells, sets, learns_ratios=False)
+        encoder._columns_ = [column.name for column in rows.cells]
+        encoder._fit_steps(fitting, [j for j, c in enumerate(rows.cells) if c.declared == NAMES])
+        numbers, findings = (
+            encoder._encode_columns(rows.cells, "X", float, fitting),
+            fitting.findings,
+        )
+    features, derived = (_tree_features(X, sets, seed) for X in (numbers, rows.derived))
+    encoding = Encoding(encoder, features, derived)
+    Z = encoding.tree_columns(numbers, rows.derived)
+
+    origins, is_one_hot = len(encoder.kinds_) + np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool)
+    if features and features.embedding and features.embedding.components is None:
+        outputs = encoder._outputs()
+        for k, i in enumerate(features.embedding.columns):
+            origins[k], is_one_hot[k] = outputs[i].column, outputs[i].role in ("level", "rare")
+    return Encoded(encoding, Z, origins, is_one_hot, findings)

@@ -1,0 +1,155 @@
+"""Reasons that can name an entity's history and a row's time, beside the user's own columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..._explain.reasons import Explainer
+from ..._explain.usual import Usual
+from ..._explain.words import cell_in_words, in_words, name_in_words, rounded
+from ..._utils.typing import Array, Matrix
+from ...preprocessing._columns import Column
+from ...preprocessing._encoder import TableEncoder
+from ...preprocessing._outputs import Output
+from ..data.derived import Derived
+from ..data.entities import History
+from ..data.history import Sums
+
+
+def _counted(count: float, noun: str) -> str:
+    whole = round(float(count))
+    return f"{whole:,} {noun}{'s' * (whole != 1)}" if whole else f"no {noun}s"
+
+
+def _figure(number: float) -> str:
+    return in_words(float(rounded(np.array([round(float(number), 2)]), 0)[0]))
+
+
+def history_in_words(history: History, aspect: str, sums: Sums, value: float) -> tuple[str, str]:
+    """Say what one row's `sums` hold of an aspect, and what would be usual. `value` is its own."""
+    if aspect == "cases":
+        # The half-life under which the history stands out most.
+        k = np.argmax(np.abs(np.log((sums.known[0] + 0.5) / (sums.expected[0] + 0.5))))
+        when = ("in this period", "lately", "over time")[k]
+        # A case of long ago has a small weight, but is still one.
+        count = _counted(np.ceil(sums.known[0, k] - 0.05), "confirmed case")
+        return f"{count} {when}", _figure(sums.expected[0, k])
+    if aspect == "activity":
+        usual = _figure(history.close.usual_rows(sums)[0])
+        return f"{_counted(sums.rows[0, 0], 'other row')} in this period", usual
+    return f"a value of {in_words(value)}", _figure(
+        np.expm1(history.close.usual_log_value(sums)[0])
+    )
+
+
+@dataclass(frozen=True)
+class HistoryExplainer(Explainer):
+    """Explains a score of the encoder's numbers followed by the derived columns."""
+
+    derived: Derived
+
+    @classmethod
+    def of(
+        cls,
+        encoder: TableEncoder,
+        score: Callable[[Matrix, Array], Array],
+        usual: Usual,
+        derived: Derived,
+    ) -> "HistoryExplainer":
+        """Take a score of the two parts apart."""
+        width = len(encoder._outputs())
+        return cls(encoder, lambda X: score(X[:, :width], X[:, width:]), usual, derived)
+
+    def outputs(self) -> list[Output]:
+        """Describe the numbers and the derived columns."""
+        return [*super().outputs(), *self.derived.outputs(len(self.encoder.kinds_))]
+
+    def names(self) -> list[Any]:
+        """Return the user's columns' names, and that of the time if it is used."""
+        return [*super().names(), *[self.derived.time_column] * bool(self.derived.time_step)]
+
+    def describe(self, X: Array, j: int, cells: Column | None) -> tuple[list[str], list[str]]:
+        """Write a column's own values. An entity's many names have none."""
+        if j < len(self.encoder.kinds_):
+            is_dropped = self.encoder.kinds_[j] == "dropped"
+            return ([""] * len(X),) * 2 if is_dropped else super().describe(X, j, cells)
+        own = np.arange(X.shape[1])[-2:]
+        times = [
+            f"{in_words(day, 'weekday')} {in_words(hour, 'hour')}"
+            for day, hour in X[:, own].tolist()
+        ]
+        return times, [self.usual.in_words(self.outputs(), own, row) for row in X]
+
+    def _tell_histories(
+        self, lines: dict[str, Array], X: Array, columns: list[Column], is_known: Array | None
+    ) -> Array:
+        """Reword and mark each line in which an entity's history counts for more than its name."""
+        derived, names = self.derived, self.names()
+        aspects = list(dict.fromkeys(derived.aspects))
+        parts = [(history, aspect) for history in derived.histories for aspect in aspects]
+        # Each user's column is one origin, and so is each aspect of each history.
+        own = [
+            len(names) + len(aspects) * k + aspects.index(aspect)
+            for k in range(len(derived.histories))
+            for aspect in derived.aspects
+        ]
+        origins = np.array([output.column for output in self.outputs()])
+        start = len(self.encoder._outputs())
+        origins[start : start + len(own)] = own
+        effects, log_values = self.effects(X, origins), derived.log_values(columns)
+        sums = {history: derived.sums(history, columns, is_known) for history in derived.histories}
+
+        is_history = np.zeros(len(lines["row"]), bool)
+        lines["value"], lines["usual"] = (
+            lines["value"].astype(object),
+            lines["usual"].astype(object),
+        )
+        for line, (row, name) in enumerate(zip(lines["row"], lines["column"], strict=True)):
+            j = next(j for j, own_name in enumerate(names) if str(own_name) == str(name))
+            choices = [k for k, (history, _) in enumerate(parts) if history.link.own[0] == j]
+            best = max(choices, key=lambda k: effects[row, len(names) + k], default=None)
+            if best is None or (
+                lines["value"][line] and effects[row, j] >= effects[row, len(names) + best]
+            ):
+                continue
+            history, aspect = parts[best]
+            value = 0.0 if log_values is None else round(float(np.expm1(log_values[row])), 2)
+            said, usual = history_in_words(
+                history, aspect, sums[history].take(np.array([row])), value
+            )
+            who = cell_in_words(columns[j].take(np.array([row])).as_cells(), 0)
+            if not history.link.includes_row:
+                who += f" as {name_in_words(names[history.link.past[0]])}"
+                who += " of the same pair" * (len(history.link.own) > 1)
+            lines["value"][line], lines["usual"][line], is_history[line] = (
+                f"{who}: {said}",
+                usual,
+                True,
+            )
+        lines["value"], lines["usual"] = lines["value"].astype(str), lines["usual"].astype(str)
+        return is_history
+
+    def explain_rows(
+        self,
+        numbers: Matrix,
+        cells: list[Column] | Matrix,
+        times: Array,
+        is_known: Array | None,
+        n: int,
+    ) -> tuple[dict[str, Array], Array]:
+        """Return n lines for each row, and marks on those that tell a history.
+
+        `is_known` is as for `History.of_rows`.
+        """
+        columns = None if sparse.issparse(cells) else cells
+        X, derived = numbers, self.derived.of_rows(columns or [], times, is_known)
+        if derived.size:
+            X = np.c_[numbers, derived]
+        # The time comes after the user's columns.
+        lines = self.explain(X, columns and [*columns, Column(None, times)], n)
+        if not self.derived.histories or columns is None:
+            return lines, np.zeros(len(lines["row"]), bool)
+        return lines, self._tell_histories(lines, X, columns, is_known)
