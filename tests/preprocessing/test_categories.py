@@ -142,7 +142,9 @@ def test_an_ordered_categorical_keeps_its_order_even_for_a_level_not_yet_seen(fo
     "form", [lambda X: X, pa.table, lambda X: pl.from_pandas(X).cast({"c": pl.Enum(SIZES)})]
 )
 def test_the_order_survives_a_stack_with_an_empty_set(form):
-    empty = nw.from_native(form(ordered([None]))).with_columns(nw.col("c").cast(nw.String))
+    # A plain cast would write the gap as "nan" under pandas 2.
+    as_text = nw.when(~nw.col("c").is_null()).then(nw.col("c").cast(nw.String))
+    empty = nw.from_native(form(ordered([None]))).with_columns(c=as_text)
     X, _ = stack(empty.to_native(), form(ordered(SIZES)), form(ordered(SIZES[::-1])))
     assert TableEncoder().fit_transform(X)[1:, -1].tolist() == [0, 1, 2, 3, 3, 2, 1, 0]
 

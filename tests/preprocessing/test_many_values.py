@@ -27,8 +27,13 @@ def test_the_ratios_are_their_formula():
     assert_allclose(found.shop_id_known, np.log((known + 1) / (source * 400 / 2000 + 1)))
 
 
-@pytest.mark.parametrize("spell", ["M{}".format, int, "The Corner Shop {}".format])
-def test_both_classifiers_learn_merchants(spell):
+@pytest.mark.parametrize(
+    ("spell", "is_rough"), [("M{}".format, False), (int, True), ("The Corner Shop {}".format, True)]
+)
+def test_both_classifiers_learn_merchants(spell, is_rough, request):
+    # The spellings differ only in how they are read, so one of them is fitted in full.
+    if is_rough:
+        request.getfixturevalue("rough_fits")
     (old, y_old), (new, y) = orders(3000, 0.2, 0, spell), orders(1000, 0.2, 1, spell)
     confirmed = y_old & (np.arange(3000) % 3 > 0)
     blend = AutoAPUClassifier(cv=2, random_state=0).fit(old[confirmed], old, new)
