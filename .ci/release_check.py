@@ -1,6 +1,6 @@
 """Check the working tree against a release: its saved models, its parameters and its programs.
 
-    python .ci/release_check.py COMMIT
+    python .ci/release_check.py COMMIT [COMMIT ...]
     python .ci/release_check.py COMMIT --loop
 
 The release is unpacked with `git archive`, and this script runs once more under it to save things.
@@ -39,6 +39,9 @@ import apu_sklearn as apu
 ROOT = Path(__file__).resolve().parents[1]
 PRIORS = {"prior_tr": 0.5, "prior_te": 0.5}
 QUICK = {"cv": 2, "random_state": 0}
+# Releases have most of their models and programs in common, and that work is done once.
+REFITTED_CLONES: dict[str, tuple[int, set[str]]] = {}
+PROGRAMS_RUN: set[str] = set()
 
 
 def public_objects() -> Iterator[tuple[str, Any]]:
@@ -284,6 +287,20 @@ def save(folder: Path, only_loop: bool) -> None:
     joblib.dump(saved, folder / "saved.joblib")
 
 
+def refitted(model: Any, tables: list[Any]) -> tuple[int, set[str]]:
+    """Fit a model. Return its number of outputs on the last table, and its attributes' names."""
+    return len(outputs(model.fit(*tables), tables[-1])), set(dir(model))
+
+
+def refitted_clone(model: Any, tables: list[Any]) -> tuple[int, set[str]]:
+    """The same for a clone, which is fitted once however many releases lead to it."""
+    fresh = clone(model)
+    key = joblib.hash((fresh, tables))
+    if key not in REFITTED_CLONES:
+        REFITTED_CLONES[key] = refitted(fresh, tables)
+    return REFITTED_CLONES[key]
+
+
 def check_saved(saved: dict[str, Any], refit: bool) -> None:
     """Under the working tree: use everything that the release saved."""
     for model, tables, expected, parameters, attributes in saved["models"]:
@@ -293,9 +310,10 @@ def check_saved(saved: dict[str, Any], refit: bool) -> None:
         assert set(parameters) <= set(model.get_params()), name
         if hasattr(model, "score"):
             assert np.isfinite(model.score(*tables)), name
-        for other in (clone(model), model) if refit else ():
-            assert len(outputs(other.fit(*tables), tables[-1])) == len(expected), name
-            lost = {key for key in attributes if key[0] != "_"} - set(dir(other))
+        for fit in (refitted_clone, refitted) if refit else ():
+            n_outputs, present = fit(model, tables)
+            assert n_outputs == len(expected), name
+            lost = {key for key in attributes if key[0] != "_"} - present
             # A refit may choose a kernel where the release chose a linear model.
             assert lost <= {"coef_", "intercept_"}, f"{name} no longer sets {lost}"
     scorer, model, sets, expected = saved["scorer"]
@@ -332,7 +350,11 @@ def run_programs(release: Path, examples: dict[str, str]) -> None:
     names = {"__name__": "__main__", "__file__": str(quickstart), "print": lambda *_, **__: None}
     os.chdir(release)
     for name, code in programs.items():
-        exec(compile(code, name, "exec"), dict(names))
+        reads_the_release = "__file__" in code or "examples" in code
+        if reads_the_release or code not in PROGRAMS_RUN:
+            exec(compile(code, name, "exec"), dict(names))
+            PROGRAMS_RUN.add(code)
+    os.chdir(ROOT)
 
 
 def unpack_and_save(commit: str, folder: Path, *options: str) -> None:
@@ -373,7 +395,7 @@ def check_only_loops(commit: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Check the working tree against a release.")
-    parser.add_argument("commit")
+    parser.add_argument("commits", nargs="+")
     parser.add_argument("--loop", action="store_true", help="check only the saved review loops")
     parser.add_argument("--save", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -385,5 +407,6 @@ if __name__ == "__main__":
     else:
         assert Path(apu.__file__).is_relative_to(ROOT), "install this checkout with pip install -e"
         check = check_only_loops if arguments.loop else check_everything
-        with tempfile.TemporaryDirectory() as name:
-            check(arguments.commit, Path(name))
+        for commit in arguments.commits:
+            with tempfile.TemporaryDirectory() as name:
+                check(commit, Path(name))
