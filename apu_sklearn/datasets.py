@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.utils import Bunch
 
+from ._payments import make_payment_log
 from ._sets.tables import as_table, n_rows, take
 from ._utils.checks import check_count, check_prior, draw_seed
 from ._utils.docstrings import document
 from ._utils.typing import Array, Table
 
-__all__ = ["load_digits_shift", "make_positive_shift", "make_shift_task"]
+__all__ = ["load_digits_shift", "make_payment_log", "make_positive_shift", "make_shift_task"]
 
 _SIZE_NAMES = ("P", "U_tr", "U_te", "the test set")
 

@@ -11,6 +11,7 @@ import bundled_tasks
 import numpy as np
 import pandas as pd
 from field_tasks import DRIFTING, FIELD, HOPELESS, MIXES
+from logs import available_logs
 from streams import AWKWARD, NATURAL, WAVES
 from tasks import TASKS, sized
 
@@ -45,7 +46,7 @@ def parse(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
             parser.error(f"{args.folder} is not a folder; docs/data.md says what it must hold")
         os.environ["APU_DATA"] = str(args.folder.resolve())
     known = {name for suite in (*suites().values(), *stream_families().values()) for name in suite}
-    if unknown := set(args.tasks or ()) - known:
+    if unknown := set(args.tasks or ()) - known - set(available_logs()):
         parser.error(f"unknown tasks {sorted(unknown)}")
     return args
 

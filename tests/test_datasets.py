@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from apu_sklearn.datasets import make_positive_shift, make_shift_task
+from apu_sklearn.datasets import make_payment_log, make_positive_shift, make_shift_task
 
 CLASSES = np.arange(1000) % 5
 ROWS = np.arange(1000)[:, None]
@@ -51,3 +52,21 @@ def test_a_cut_uses_no_row_twice_and_keeps_the_priors(seed, a, b, target):
 def test_impossible_cuts(change, message):
     with pytest.raises(ValueError, match=message):
         make_shift_task(ROWS, CLASSES, **{"source_positives": 0, "target_positives": 1} | change)
+
+
+def test_the_payment_log_is_as_its_docstring_says():
+    log = pd.DataFrame(make_payment_log(random_state=0))
+    assert log.equals(pd.DataFrame(make_payment_log(random_state=0)))
+    week = (log.time - pd.Timestamp("2024-01-01")).dt.days // 7
+    assert log.time.is_monotonic_increasing and (week.value_counts() == 2000).all()
+    assert 0.03 < log.fraud.mean() < 0.045
+    assert 0.4 < log.chargeback[log.fraud].notna().mean() < 0.6
+    assert log.chargeback[~log.fraud].isna().all()
+    assert 9 < (log.chargeback - log.time).mean() / pd.Timedelta(days=1) < 11
+    gifts, watches = log.category == "gift cards", log.channel == "watch"
+    assert set(week[gifts]) == {8, 9} and log.fraud[gifts].all()
+    assert set(week[watches]) == {7, 8, 9} and not log.fraud[watches].any()
+
+
+def test_the_least_payment_log_has_one_row():
+    assert len(pd.DataFrame(make_payment_log(1, 1, random_state=0))) == 1

@@ -9,7 +9,7 @@ ROOT = Path(apu_sklearn.__file__).parent
 LAYERS = [
     "_utils exceptions",
     "_sets",
-    "risks datasets",
+    "risks datasets _payments",
     "_models preprocessing",
     "_solver",
     "_estimates",
