@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.constraints import check_params
 from .._base.explaining import ExplainingMixin
-from .._base.rows import LogOddsMixin
 from .._sets.columns import record_columns
 from .._sets.tables import as_frame, backend_of, is_frame, n_rows
 from .._utils.checks import check_count, draw_seed, is_auto
@@ -20,17 +19,18 @@ from .._utils.findings import Finding, warn_of
 from .._utils.typing import Array, Matrix, Table
 from ..preprocessing._columns import Column
 from .data.log import log_at, moment_of, read_arguments
-from .data.vectors import without_columns
+from .data.vectors import warn_of_repeated_labels, without_columns
 from .fitting import Settings, fit_models
 from .outputs.audit import draw_audit
 from .reading import explainer_of, next_rows, report_of
 from .record import Record
 from .report.front import Report
+from .scoring import WarnedScoreMixin
 from .updating import learn_verdicts
 
 
 @document
-class ReviewClassifier(LogOddsMixin, ExplainingMixin):
+class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     """Pick the rows to review each period, learn from the verdicts, and count the cases.
 
     It learns the known kinds of case from earlier periods, and finds new kinds where the last
@@ -172,6 +172,7 @@ class ReviewClassifier(LogOddsMixin, ExplainingMixin):
         record_columns(draft, arguments.X)
         draft.classes_, draft._backend_ = arguments.classes, backend_of(arguments.X)
         draft._dropped_columns_ = arguments.dropped_columns
+        warn_of_repeated_labels(arguments.index)
         warn_of(record.findings)
         self.__dict__ = draft._keep(record).__dict__
         return self

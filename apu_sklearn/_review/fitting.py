@@ -64,7 +64,8 @@ def prepare(log: Log, seed: int) -> Prepared:
     windows = join_periods(labels.count(), labels.count(labels.found))
     drawn = draw_rows(log, windows, seed)
     columns = [] if sparse.issparse(drawn.rows.cells) else drawn.cells.typed
-    unlisted = [j for j, own in enumerate(columns) if j not in listed and looks_like_entity(own)]
+    settled = {*listed, *drawn.cells.hidden}
+    unlisted = [j for j, own in enumerate(columns) if j not in settled and looks_like_entity(own)]
     derived, features = derive(log, drawn, [*listed, *unlisted])
     rows = replace(drawn.rows, derived=features)
     return Prepared(windows, drawn._replace(rows=rows), derived, unlisted)

@@ -27,6 +27,7 @@ _INDEPENDENT = {
     "entity",
     "value",
     "overruled",
+    "giveaway",
 }
 
 

@@ -39,6 +39,8 @@ ESTIMATORS = [
     "cannot be told closely",
     "fitted to two labels",
     "model is constant",
+    "score is the accuracy against y",
+    "alone tells which rows are confirmed",
 )
 # They fit each estimator over a hundred times.
 @pytest.mark.usefixtures("rough_fits")

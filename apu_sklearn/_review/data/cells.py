@@ -1,7 +1,8 @@
 """Reading the sampled rows' cells once, for all the models that a fit makes of them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ from ...preprocessing._steps import lost_cells
 from ...preprocessing._styles import Style, read
 from .keys import joint_keys, keys_of
 
-#: What a parsed column declares if it holds an entity's many names, which are no features.
+#: What a parsed column declares if it is no feature, as an entity's many names are not.
 NAMES = "names"
 
 
@@ -37,6 +38,8 @@ class Cells:
     #: How each column spells its numbers or dates, if it holds such.
     styles: list[Style | None]
     findings: list[Finding]
+    #: The positions of the columns that give the confirmations away, and that no model may see.
+    hidden: Collection[int] = ()
 
     def take(self, rows: Array) -> "Cells":
         """Return some of the rows."""
@@ -54,7 +57,8 @@ class Cells:
             keys_of(column)
             if column.cells
             else np.where(column.gaps, np.nan, column.values + 0.0).view(np.int64)
-            for column in self.parsed
+            for j, column in enumerate(self.parsed)
+            if j not in self.hidden
         )
         return joint_keys(*keys)
 
@@ -91,18 +95,44 @@ def _as_names(column: Column) -> tuple[Column, None, list[str]]:
     return replace(_sorted_cells(column.as_cells()), declared="category"), None, doubts
 
 
-def read_cells(table: Table, entities: Collection[int]) -> Cells:
-    """Split a table into columns. Those of the `entities` are names, whatever they look like."""
+def _giveaway_finding(name: Any, is_hidden: bool) -> Finding:
+    said = (
+        f"Column {name!r} alone tells which rows are confirmed, as if it were filled in afterwards"
+    )
+    effect = "so it is left out" if is_hidden else "so the model will find hardly any other case"
+    return Finding(
+        "giveaway",
+        f"{said}, {effect}. Drop it from X, or give it the values that it had before.",
+        columns=(name,),
+        plain=f"{said}, {effect}.",
+    )
+
+
+def read_cells(
+    table: Table, entities: Collection[int], gives_away: Callable[[Column], bool], may_hide: bool
+) -> Cells:
+    """Split a table into columns. Those of the `entities` are names, whatever they look like.
+
+    With `may_hide`, those that give the confirmations away are hidden, unless no other is left.
+    """
     if sparse.issparse(table):
         X = as_matrix(table, "X")
         return Cells(X, X, [], [])
     typed = columns_of(table, "X")
-    parsed, styles, findings = [], [], []
+    giveaways = [j for j, column in enumerate(typed) if j not in entities and gives_away(column)]
+    hidden = giveaways if may_hide and len(giveaways) < len(typed) else []
+    findings = [_giveaway_finding(typed[j].name, j in hidden) for j in giveaways]
+    parsed: list[Column] = []
+    styles: list[Style | None] = []
     for j, column in enumerate(typed):
+        if j in hidden:
+            parsed.append(Column(column.name, np.zeros(len(column.values)), None, NAMES))
+            styles.append(None)
+            continue
         own, style, doubts = _as_names(column) if j in entities else _parse(column)
         parsed.append(own)
         styles.append(style)
         for doubt in doubts:
             message = f"Column {column.name!r} {doubt}"
             findings.append(Finding("stray_cells", message, RANKING, (column.name,)))
-    return Cells(typed, parsed, styles, findings)
+    return Cells(typed, parsed, styles, findings, hidden)

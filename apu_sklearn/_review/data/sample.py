@@ -14,6 +14,7 @@ from ..._utils.named import Named
 from ..._utils.typing import Array, Matrix
 from ...preprocessing._columns import Column
 from .cells import Cells, read_cells, take_cells
+from .giveaways import Outcomes, gives_away
 from .keys import EMPTY, joint_keys, keys_of
 from .log import NEVER, Log
 from .vectors import as_column
@@ -137,11 +138,34 @@ def _draw(log: Log, windows: list[Window], seed: int) -> tuple[Array, Array, Arr
     return positions, draws, open_shares, labeled_shares
 
 
+def _read_drawn(log: Log, positions: Array, draws: Array, shares: Array) -> Cells:
+    """Read some rows' cells. Those whose draws are below their shares stand for all of X."""
+    arguments, labels = log.arguments, log.labels
+    places = np.flatnonzero(draws < shares)
+    rows = positions[places]
+    is_case = arguments.y[rows] | (labels.verdicts[rows] == 1)
+    then = Outcomes(
+        labels.confirmed[rows], is_case, labels.period[rows] == labels.last, 1 / shares[places]
+    )
+    # X's cells may be as they stood when the table was saved, which is after `now`.
+    since = then._replace(is_confirmed=arguments.y[rows])
+    moments = [then] if np.array_equal(then.is_confirmed, since.is_confirmed) else [then, since]
+
+    def is_giveaway(column: Column) -> bool:
+        some = column if len(places) == len(positions) else column.take(places)
+        return any(gives_away(some, outcomes) for outcomes in moments)
+
+    # With one period, no later one can show that a strong column is honest.
+    may_hide = bool(np.count_nonzero(labels.count()) > 1)
+    return read_cells(take(arguments.X, positions), arguments.entities, is_giveaway, may_hide)
+
+
 def draw_rows(log: Log, windows: list[Window], seed: int) -> Drawn:
     """Read the sampled rows. They have no derived columns yet."""
     labels, groups = log.labels, log.arguments.groups
     positions, draws, open_shares, labeled_shares = _draw(log, windows, seed)
-    cells = read_cells(take(log.arguments.X, positions), log.arguments.entities)
+    shares = np.where(labels.is_open[positions], open_shares, labeled_shares)
+    cells = _read_drawn(log, positions, draws, shares)
     period, times = labels.period[positions], log.arguments.times.values[positions]
     # Rows of different periods may be equal, if their times say no more than their periods do.
     since_start = times - log.edges[period] if log.edges is not None else np.zeros(len(times))

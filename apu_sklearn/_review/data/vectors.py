@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._sets.tables import column_names, index_of, is_frame, is_gap, tidy
 from ..._utils.typing import Array, Table
+from ..._utils.warnings import warn
 from ...preprocessing._columns import Column
 
 # Cells that NumPy holds as they are.
@@ -97,4 +98,15 @@ def check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
         raise ValueError(
             f"The index of {name} is not that of X. Align it with {name}.reindex(X.index), or "
             f"pass {name}.to_numpy() if it is in X's order."
+        )
+
+
+def warn_of_repeated_labels(index: Any) -> None:
+    """Warn if X has a pandas index whose labels do not tell its rows apart."""
+    if index is not None and not index.is_unique:
+        row = int(np.argmax(index.duplicated()))
+        warn(
+            f"The index of X repeats labels, first at row {row}, so table.loc[queue.index] would "
+            "reach other rows too. Go by the positions in the queue's column 'row', or call "
+            "reset_index(drop=True) on the table."
         )
