@@ -7,12 +7,13 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 
 from .._models.feature_grid import Embeddings
 from .._models.fitted import Embedding
-from .._models.scaling import fit_topics
+from .._models.scaling import fit_ranks, fit_topics
+from .._models.screening import telling_columns
 from .._utils.blocks import dense
 from .._utils.typing import Array
 
-# Trees split one column at a time, so wide measurements, such as pixels, give way to this many
-# singular vectors.
+# Trees split one column at a time, which is slow and weak on wide measurements such as pixels. Past
+# this width, they get this many singular vectors and the telling columns.
 _WIDTH, _COMPONENTS = 300, 50
 # Boosting makes no smaller leaf, so it cannot use a column that varies in fewer rows.
 _LEAF_ROWS = 10
@@ -43,24 +44,47 @@ def _spread_out(knots: Array, limit: float) -> Array:
     return np.array([values, (ranks + np.linspace(-1, 1, len(ranks)) + 2 * linear) / 4])
 
 
+def _ranks_for_trees(ranks: Embedding, kept: Array, limit: float) -> Embedding:
+    """Return the columns at the positions `kept` of `ranks`, spread out and rounded."""
+    assert ranks.knots is not None
+    knots = tuple(_spread_out(ranks.knots[j], limit) for j in kept)
+    return Embedding(
+        ranks.columns[kept], ranks.center[kept], ranks.scale[kept], knots=knots, step=_STEP
+    )
+
+
+def _with_telling_columns(topics: Embedding, found: Embeddings) -> Embedding:
+    """Put beside the singular vectors the columns that tell the sets apart.
+
+    The vectors follow what many columns share, so they lose a signal that lies in a few.
+    """
+    units, beside = found.units, None
+    if len(kept := telling_columns(found.sets, units.columns, found.text_like)):
+        chosen = Embedding(units.columns[kept], units.center[kept], units.scale[kept])
+        ranks, _ = fit_ranks(found.sets, chosen)
+        beside = _ranks_for_trees(ranks, np.arange(len(kept)), units.limit)
+    return replace(topics, step=_STEP, beside=beside)
+
+
 def tree_embedding(found: Embeddings) -> Embedding:
-    """Return the columns that trees get: ranks, so that skewed ones split well, or else topics."""
+    """Return the columns that trees get: ranks, so that skewed ones split well.
+
+    Text and wide tables give their leading singular vectors, and the ranks of telling columns only.
+    """
     if found.text_like:
         topics = found.topics
         assert topics.components is not None
-        return replace(topics, components=topics.components[:, :_COMPONENTS].copy(), step=_STEP)
+        leading = replace(topics, components=topics.components[:, :_COMPONENTS].copy())
+        return _with_telling_columns(leading, found)
     ranks, _ = found.ranks
     assert ranks.knots is not None
     if sum(knots.shape[1] > 2 for knots in ranks.knots) > _WIDTH:
-        return replace(fit_topics(found.sets, found.units, _COMPONENTS), step=_STEP)
+        return _with_telling_columns(fit_topics(found.sets, found.units, _COMPONENTS), found)
     varying = sum(
         (dense(X[:, ranks.columns]) != ranks.center).sum(axis=0) for X in found.sets.floats()
     )
     kept = np.flatnonzero(varying >= min(2 * _LEAF_ROWS, np.max(varying)))
-    knots = tuple(_spread_out(ranks.knots[j], found.units.limit) for j in kept)
-    return Embedding(
-        ranks.columns[kept], ranks.center[kept], ranks.scale[kept], knots=knots, step=_STEP
-    )
+    return _ranks_for_trees(ranks, kept, found.units.limit)
 
 
 def boosting(n_rounds: int) -> HistGradientBoostingClassifier:

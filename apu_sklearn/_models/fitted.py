@@ -28,7 +28,7 @@ class Embedding:
 
     With `knots`, each column is then interpolated between its own pair of inputs and outputs. With
     `components`, the row is projected onto them and brought to unit length. With `step`, the result
-    is rounded to multiples of it.
+    is rounded to multiples of it. The columns of `beside`, another embedding of X, come last.
     """
 
     columns: Array
@@ -38,11 +38,13 @@ class Embedding:
     limit: float = HUGE
     knots: tuple[Array, ...] | None = None
     step: float | None = None
+    beside: "Embedding | None" = None
 
     def transform(self, X: Matrix) -> Array:
         """Embed a block of float rows."""
         Z = self._exact(X)
-        return Z if self.step is None else np.round(Z / self.step) * self.step
+        Z = Z if self.step is None else np.round(Z / self.step) * self.step
+        return Z if self.beside is None else np.hstack([Z, self.beside.transform(X)])
 
     def _exact(self, X: Matrix) -> Array:
         X = X[:, self.columns] if sparse.issparse(X) else np.take(X, self.columns, axis=1)
@@ -81,6 +83,7 @@ class FeatureMap:
         if self.embedding is not None:
             components = self.embedding.components
             width += len(self.embedding.columns) if components is None else components.shape[1]
+            width += 0 if self.embedding.beside is None else len(self.embedding.beside.columns)
         if self.landmarks is not None:
             width += self.landmarks.shape[0]
             width += 0 if sparse.issparse(self.landmarks) else self.landmarks.shape[1]

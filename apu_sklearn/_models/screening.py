@@ -1,0 +1,68 @@
+"""Finding the few columns of a wide table that tell its sets apart."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import rel_entr
+
+from .._sets.folds import TUNING_ROWS
+from .._sets.sets import Sample, Samples
+from .._utils.blocks import dense
+from .._utils.row_limits import QUANTILE_ROWS
+from .._utils.typing import Array
+
+# Columns are cut at these quantiles. They reach far into the tails, where a small kind shows.
+_LEVELS = (0.002, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.998)
+# The most columns that are kept for each pair of sets. If many more differ, they vary together, and
+# the table's singular vectors hold that difference.
+_KEPT = 25
+# Text has tens of thousands of columns, so only this many of the most filled are screened.
+_SPARSE_COLUMNS = 1000
+# Columns are made dense this many at a time.
+_BLOCK = 250
+
+
+def _divergence(p: Array, q: Array) -> Array:
+    """Return the Kullback-Leibler divergence of a coin with the chance p from one with q."""
+    q = q.clip(1e-12, 1 - 1e-12)
+    return np.asarray(rel_entr(p, q) + rel_entr(1 - p, 1 - q))
+
+
+def _split_statistics(sample: Sample, reference: Sample, columns: Array) -> Array:
+    """Return for each column the greatest G statistic of a single cut between two samples.
+
+    With p₁ and p₂ their shares above the cut, n₁ and n₂ their effective sizes and p the pooled
+    share, ``G = 2·(n₁·KL(p₁, p) + n₂·KL(p₂, p))``. By chance it is χ² with one degree of freedom.
+    """
+    first, second = dense(sample.X[:, columns]), dense(reference.X[:, columns])
+    cuts = np.quantile(second[:: -(-len(second) // QUANTILE_ROWS)], _LEVELS, axis=0, method="lower")
+    p1, p2 = (
+        np.array([w @ (cut < X) for cut in cuts]).clip(0, 1)
+        for X, w in ((first, sample.weights), (second, reference.weights))
+    )
+    n1, n2 = sample.effective_size, reference.effective_size
+    pooled = (n1 * p1 + n2 * p2) / (n1 + n2)
+    return np.max(2 * (n1 * _divergence(p1, pooled) + n2 * _divergence(p2, pooled)), axis=0)
+
+
+def telling_columns(sets: Samples, columns: Array, is_text: bool) -> Array:
+    """Return the positions in `columns` of those that tell any set from U_tr, in ascending order.
+
+    Without U_tr, the last set takes its place. A column must reach ``G > 2·log(n_columns)``, which
+    only a few do by chance however wide the table is. Keeping a fixed number of the best would keep
+    noise that happens to part these very rows, and so flatter every held-out score.
+    """
+    sets = sets.sample(TUNING_ROWS)
+    sets = sets.with_rows(sets.floats().map(lambda X: X.tocsc() if sparse.issparse(X) else X))
+    positions = np.arange(len(columns))
+    if is_text:
+        filled = sum(np.ravel(s.weights @ (s.X[:, columns] != 0)) for s in sets)
+        positions = np.argsort(-filled, kind="stable")[:_SPARSE_COLUMNS]
+    blocks = np.array_split(columns[positions], -(-len(positions) // _BLOCK))
+    reference = "U_tr" if "U_tr" in sets.names else sets.names[-1]
+    kept = [positions[:0]]
+    for name, sample in sets.items():
+        if name != reference:
+            G = np.concatenate([_split_statistics(sample, sets[reference], b) for b in blocks])
+            best = np.argsort(-G, kind="stable")[:_KEPT]
+            kept.append(positions[best[G[best] > 2 * np.log(len(positions))]])
+    return np.unique(np.concatenate(kept))
