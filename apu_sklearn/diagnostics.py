@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from ._diagnosis.checks.drift import shifted_columns
 from ._diagnosis.checks.examine import examine
-from ._diagnosis.columns import moved_columns
-from ._diagnosis.drift import TOP, Curve
 from ._diagnosis.survey import Survey
 from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
-from ._sets.sets import Pair, Sample
+from ._sets.sets import Sample
 from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
 from ._utils.named import Named
@@ -103,17 +102,6 @@ def _positives_shifted(survey: Survey) -> bool:
     )
 
 
-def _negatives(survey: Survey, curve: Curve) -> Pair:
-    """Return the rows of U_tr and of U_te that are most surely negative."""
-    sets = survey.sets
-    cut = np.inf if survey.shift == "new" else curve.threshold(TOP)
-    source = np.flatnonzero((curve.negative_scores <= cut) & (curve.negatives.weights > 0))
-    target = np.flatnonzero(curve.target_scores <= cut)
-    return Pair.of(
-        sets.U_tr.take(source), sets.U_te.take(target) if len(target) else sets.U_te, sets.seed
-    )
-
-
 @document
 def check_assumptions(
     P: Table,
@@ -173,7 +161,7 @@ def check_assumptions(
     is_shifted = shift != "none" or (is_known and "prior_te" in kinds)
     curve = survey.curve
     assert curve is not None
-    moved = moved_columns(_negatives(survey, curve), inputs.column_names)
+    moved = shifted_columns(survey, inputs.column_names)
     u = np.linspace(0.1, 0.98, 45)
     return Diagnosis(
         prior_tr_feasible="prior_tr" not in kinds,

@@ -15,6 +15,7 @@ from ._base.classifier import SetsClassifier
 from ._base.estimator import SetsEstimator
 from ._base.settling import settle_priors
 from ._diagnosis.entry import encode
+from ._estimates.contradictions import CONTRADICTED
 from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
@@ -116,6 +117,22 @@ def _run(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
         TakesSets.fit(search, X, y, **params)
 
 
+def _rescore_best(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
+    """Score the best candidate on one split in this process, so that its scorers can warn."""
+    grid = {name: [value] for name, value in search.best_params_.items()}
+    again = GridSearchCV(
+        search.estimator,
+        grid,
+        scoring=search.scoring,
+        refit=False,
+        cv=search.cv[:1],
+        error_score=search.error_score,
+    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f"(?!{CONTRADICTED})")
+        _run(again, X, y, params)
+
+
 class _FixedPriorSearch(TakesSets):
     """Runs the stock search with label-free scorers and shuffled, stratified folds."""
 
@@ -147,6 +164,8 @@ class _FixedPriorSearch(TakesSets):
             if is_parallel:
                 warnings.simplefilter("ignore", AssumptionWarning)
             _run(draft, X, y, params)
+        if is_parallel and priors is not None:
+            _rescore_best(draft, X, y, params)
         best = unwrap(getattr(draft, "best_estimator_", None))[1]
         if isinstance(best, SetsClassifier):
             best._priors_changed = False

@@ -11,6 +11,7 @@ from .._diagnosis.checks.ordered import check_survey
 from .._diagnosis.checks.signal import check_constant, check_signal
 from .._diagnosis.checks.sizes import check_negatives
 from .._diagnosis.own_scores import survey_own_scores
+from .._estimates.contradictions import SCORES_MEAN_LITTLE, in_flags, warn_of_contradiction, worst
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import (
     describes_sets,
@@ -18,7 +19,7 @@ from .._estimates.predictions import (
     predicts_positive,
     warn_of_two_labels,
 )
-from .._estimates.rates import flagged_shares, rate, warn_if_impossible
+from .._estimates.rates import flagged_shares, rate
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
 from .._utils.checks import is_auto
@@ -138,7 +139,7 @@ class SetsClassifier(LogOddsMixin, SetsEstimator):
         flags = predict_on_sets(
             predicts_positive, self, priors, (X, y, *U_te), sample_weight, need_target
         )
-        warn_if_impossible(flags)
+        warn_of_contradiction(worst(*in_flags(flags)), SCORES_MEAN_LITTLE)
         return float(rate("accuracy", flagged_shares(flags), priors))
 
     def set_params(self, **params: Any) -> "SetsClassifier":

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .._estimates.rates import Estimate
-from .._sets.sets import Sample, Sets
+from .._sets.sets import Sample, Samples, Sets
 from .._utils.findings import EVIDENCE
 from .._utils.named import Named
 from .._utils.typing import Array
@@ -76,6 +77,27 @@ class Curve:
 def overlap_of(scores: Named[Array], P: Sample, negatives: Sample) -> float:
     """Return the share of P that step 1's scores leave among the bulk of the negatives."""
     return P.mean(quantile(scores.U_tr, negatives.weights, TOP) >= scores.P)
+
+
+def shift_evidence(chances: Named[Array], source_scores: Named[Array], sets: Samples) -> float:
+    """Return by how many standard errors U_te holds something that P and U_tr do not explain.
+
+    If nothing has shifted, U_te and U_tr differ only in their shares of rows like P, which the
+    held-out `source_scores` of P against U_tr measure. So the held-out `chances` of a model that
+    learnt from U_te are regressed on a smooth function of those scores. With r the residual,
+
+        z = (mean of r in U_te − mean of r in U_tr) / its standard error.
+    """
+    names = "U_te", "U_tr"
+    h, g, pair = chances.pick(*names), source_scores.pick(*names), sets.pick(*names)
+    # The second sigmoid bends further up, where rare positives begin.
+    basis = g.map(lambda s: np.column_stack([np.ones(len(s)), s, expit(s), expit(s - 2)]))
+    roots = np.sqrt(np.concatenate([sample.weights * sample.effective_size for sample in pair]))
+    X, y = np.vstack(list(basis)), np.concatenate(list(h))
+    coefficients = np.linalg.lstsq(X * roots[:, None], y * roots, rcond=None)[0]
+    residuals = h.map(lambda chance, columns: chance - columns @ coefficients, basis)
+    means, variances = pair.map(Sample.mean, residuals), pair.map(Sample.variance, residuals)
+    return float((means.first - means.second) / np.sqrt(sum(variances) + 1e-18))
 
 
 def rebalanced(

@@ -6,14 +6,14 @@ stand for the negatives. U_te against those gives b, the share of positives in U
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from .._estimates.held_out import Priors
-from .._estimates.rates import Estimate
+from .._estimates.rates import Z95, Estimate
 from .._learning.contrast import Contrast, Contraster
 from .._learning.step_one import surrogate_negatives
 from .._models.fitted import FeatureMap
@@ -29,6 +29,9 @@ from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
 from .priors import with_labeled_share
 from .shares import clipped_prior, mixture_share, narrow_share, target_share
 from .tails import SLACK
+
+# The shares of the negatives above which the excess of U_te sets a floor under prior_te.
+_TAILS = np.array([TOP, 0.99])
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,15 @@ def _widened(estimate: Estimate, below: float, above: float) -> Estimate:
     return Estimate(estimate.value, max(estimate.low - below, 0.0), min(estimate.high + above, 1.0))
 
 
+def _overlap_margin(overlap: float, share: float) -> float:
+    """Return how far overlapping classes may have moved the estimate `share` of a prior.
+
+    A small estimate rests on a thin tail of the scores, which holds few negatives too. So below a
+    third, the margin shrinks in proportion to the estimate.
+    """
+    return OVERLAP_EFFECT * overlap * min(1.0, 3 * share)
+
+
 def _is_labeled(sample: Sample, findings: Sequence[Finding]) -> bool:
     return sample.has_many_labels and all(f.kind != "labels_picked" for f in findings)
 
@@ -132,20 +144,33 @@ def _source_evidence(
     """Settle prior_tr, and the share of U_tr to take out so that the negatives are left."""
     bound = narrow_share(scores, sets, "P", "U_tr")
     # A source positive left among the negatives does more harm than a negative taken out, so an
-    # estimate gives way to that of a wider bin, which errs on the high evidence.
+    # estimate gives way to that of a wider bin, which errs on the high side.
     wide = mixture_share(scores.pick("P", "U_tr"), sets.pick("P", "U_tr"))
     removed = stated.value if stated else max(clipped_prior(bound).value, clipped_prior(wide).value)
     negatives = surrogate_negatives(sets.U_tr, scores.U_tr, removed, sets.seed)
     # Negatives that score like P are counted as positives. The measured overlap understates how
     # many there are, so the interval reaches down by a multiple of it.
     overlap = overlap_of(scores, sets.P, negatives)
-    found = _widened(clipped_prior(bound), 2 * OVERLAP_EFFECT * overlap, 0)
+    found = _widened(clipped_prior(bound), 2 * _overlap_margin(overlap, bound.value), 0)
     prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
     is_labeled = _is_labeled(sets.U_tr, findings)
     evidence = PriorEvidence(
         scores, prior, stated is not None, found, bound, is_labeled, findings, overlap
     )
     return evidence, prior.value if is_labeled else removed
+
+
+def _least_overlap(source: PriorEvidence, sets: Sets) -> float:
+    """Return the overlap that is left if U_tr holds more positives by chance than was stated.
+
+    A few positives that stay among the negatives would pass for overlap.
+    """
+    if not source.is_stated:
+        return source.overlap
+    a = source.prior.value
+    most = min(a + Z95 * np.sqrt(a * (1 - a) * sets.U_tr.unit_variance), (1 + a) / 2)
+    negatives = surrogate_negatives(sets.U_tr, source.scores.U_tr, most, sets.seed)
+    return overlap_of(source.scores, sets.P, negatives)
 
 
 def _target_estimate(
@@ -161,10 +186,16 @@ def _target_estimate(
     # 1 − b is proportional to 1 − a, so an error of δ in a moves b by δ·(1 − b)/(1 − a).
     inherited = 0 if source.is_stated else (1 - bound.value) / (1 - a) * (source.prior.high - a)
     own = (bound.high - bound.low) / 2
-    margin = float(np.hypot(own, inherited)) - own + OVERLAP_EFFECT * overlap
+    from_source = float(np.hypot(own, inherited)) - own
+    # Where the classes lie apart, U_te's excess in the far tail is a less noisy floor than the wide
+    # bin gives. A quarter of the margin stays, in case that floor lies above the estimate.
+    floor = float(np.max(curve(_TAILS) - Z95 * curve.deviation(_TAILS)))
+    bound = replace(bound, low=max(bound.low, min(floor, bound.value - own / 4)))
+    below = from_source + _overlap_margin(overlap, bound.value)
     # Growth beyond the source's own share may as well be that of a new kind of negative.
-    below = max(margin, bound.low - a) if _far_exceeds(bound.value, a) else margin
-    return _widened(bound, below, margin)
+    if _far_exceeds(bound.value, a):
+        below = max(below, bound.low - a)
+    return _widened(bound, below, from_source + _overlap_margin(overlap, bound.high))
 
 
 def take_survey(
@@ -207,7 +238,9 @@ def take_survey(
     if may_shift and not is_one_table:
         shift = curve.shift(overlap, stated.value if stated else None)
     bound = target_share(scores, negatives, sets.U_te)
-    found = clipped_prior(_target_estimate(source, bound, curve, shift, overlap))
+    found = clipped_prior(
+        _target_estimate(source, bound, curve, shift, _least_overlap(source, sets))
+    )
     evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
     prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
     target = PriorEvidence(

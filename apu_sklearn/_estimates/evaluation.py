@@ -39,6 +39,26 @@ def label_free_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:
     return metrics | {"roc_auc": Estimate.from_deviation(*roc_auc(scores))}
 
 
+def bounded_metrics(flags: HeldOut) -> dict[str, Estimate]:
+    """Return the bounds that hold whatever has drifted, with NaN for each value.
+
+    If the share q of U_te is flagged and the share b is positive, the true positives lie between
+    ``max(0, q + b − 1)`` and ``min(q, b)``. The ends allow for the sampling error of q. Any order
+    of the rows is possible, so the AUC has no bounds.
+    """
+    b, target = flags.priors.b, flags.samples.target
+    flagged = target.mean(flags.values.target)
+    share = Estimate.from_deviation(flagged, np.sqrt(target.variance(flags.values.target)))
+    q = np.array([share.low, share.value, share.high, np.clip(b, share.low, share.high)])
+    tp = np.r_[np.maximum(0, q + b - 1), np.minimum(q, b)]
+    extremes = Confusion(tp, np.tile(q, 2) - tp, b)
+    metrics = dict.fromkeys((*_RATE_NAMES, "roc_auc"), Estimate(np.nan, 0.0, 1.0))
+    for name in _RATE_NAMES:
+        if not np.isnan(values := RATES[name](extremes).clip(0, 1)).all():
+            metrics[name] = Estimate(np.nan, float(np.nanmin(values)), float(np.nanmax(values)))
+    return metrics
+
+
 def labeled_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:
     """Estimate the metrics from U_te and its labels alone, which no drift can mislead.
 

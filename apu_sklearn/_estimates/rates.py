@@ -2,23 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._sets.sets import Sample
-from .._utils.findings import EVIDENCE
 from .._utils.named import Named
 from .._utils.typing import Array
-from .._utils.warnings import warn
-from .._utils.weighted import quantile, share_below
-from ..exceptions import AssumptionWarning
+from .._utils.weighted import share_below
 from .held_out import HeldOut, Priors
 
 Z95 = 1.959964
-# A rate is impossible once it is out of range beyond its noise, and by this share of rows.
-_SLACK = 0.005
 
 
 @dataclass(frozen=True)
@@ -128,35 +122,3 @@ def roc_auc(scores: HeldOut) -> tuple[float, float]:
         + samples.target.variance(above_negatives)
     )
     return (samples.target.mean(above_negatives) - (1 - b) / 2) / b, float(np.sqrt(variance) / b)
-
-
-def warn_if_impossible(flags: HeldOut) -> bool:
-    """Warn if, beyond noise, the flagged shares imply a rate below 0 or above 1."""
-    q, (a, b) = flagged_shares(flags), flags.priors
-    for name, size in (("false_positive_rate", 1 - b), ("recall", b)):
-        value = float(rate(name, q, flags.priors))
-        margin = EVIDENCE * rate_deviation(name, q, flags.samples, flags.priors) + _SLACK / size
-        if not -margin <= value <= 1 + margin:
-            cause = "prior_tr is probably too high"
-            if name == "recall":
-                cause = (
-                    "prior_te is too low, or the negatives have moved"
-                    if value > 1
-                    else "The negatives have probably moved"
-                )
-            warn(
-                f"The flagged shares contradict prior_tr={a:.2f} and prior_te={b:.2f}: they imply "
-                f"a {name.replace('_', ' ')} of {value:.2f}, so the estimates cannot be trusted. "
-                f"{cause}. Correct the priors, or label some random rows of U_te.",
-                AssumptionWarning,
-            )
-            return True
-    return False
-
-
-def warn_if_ranking_impossible(scores: HeldOut) -> None:
-    """Apply `warn_if_impossible` at thresholds that flag the prior's share, and more."""
-    shares = (1 - scores.priors.b) * np.array([0.9, 0.5, 1])
-    for cut in quantile(scores.values.target, scores.samples.target.weights, shares):
-        if warn_if_impossible(scores.with_values(scores.values.map(partial(np.less, cut)))):
-            break

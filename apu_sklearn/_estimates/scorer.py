@@ -9,9 +9,10 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._utils.typing import Table
+from .contradictions import SCORES_MEAN_LITTLE, in_flags, in_ranking, warn_of_contradiction, worst
 from .held_out import Priors
 from .predictions import describes_sets, needs_target, predict_on_sets, predicts_positive, ranking
-from .rates import flagged_shares, rate, roc_auc, warn_if_impossible, warn_if_ranking_impossible
+from .rates import flagged_shares, rate, roc_auc
 
 _RISKS = ("risk", "neg_risk")
 METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", *_RISKS)
@@ -41,7 +42,8 @@ class Scorer:
         found = predict_on_sets(
             response, estimator, self.priors, (X, y, *U_te), sample_weight, need_target
         )
-        (warn_if_ranking_impossible if on_scores else warn_if_impossible)(found)
+        check = in_ranking if on_scores else in_flags
+        warn_of_contradiction(worst(*check(found)), SCORES_MEAN_LITTLE)
         if self.metric == "roc_auc":
             return roc_auc(found)[0]
         if on_scores:

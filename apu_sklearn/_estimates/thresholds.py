@@ -25,7 +25,9 @@ def _label_free(name: str, found: HeldOut, thresholds: Array, confidence: float 
         return value + (z + _MANY_LOOKS[name] * bool(confidence)) * error
     luck = _MANY_LOOKS[name] * np.minimum(error / _NOISY, 1)
     if name == "precision":
-        return value - (z + luck) * error
+        # Even if every positive is flagged, the precision is only b over the flagged share.
+        ceiling = found.priors.b / np.maximum(q.target, 1e-12)
+        return np.minimum(value - (z + luck) * error, ceiling)
     if confidence is None:
         # Far beyond the positives' share only noise is left, and waiting would flag every row.
         luck = np.where(q.target > 3 * found.priors.b, 0, luck)

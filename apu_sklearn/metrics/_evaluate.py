@@ -9,10 +9,11 @@ import numpy as np
 
 from .._diagnosis.priors import check_picked, labeled_share, with_labeled_share
 from .._diagnosis.shares import clipped_prior
-from .._estimates.evaluation import label_free_metrics, labeled_metrics, spanning
+from .._estimates.contradictions import in_flags, in_ranking, warn_of_contradiction, worst
+from .._estimates.evaluation import bounded_metrics, label_free_metrics, labeled_metrics, spanning
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import predict_on_sets, predicts_positive, probability, ranking
-from .._estimates.rates import Estimate, warn_if_impossible
+from .._estimates.rates import Estimate
 from .._sets.gaps import filled_rows_of
 from .._utils.checks import check_fraction, check_prior
 from .._utils.docstrings import document
@@ -33,6 +34,8 @@ class Evaluation:
     #: The number of labels that the estimates rest on, or 0 if they rest on the priors.
     n_labels: int = 0
     proba_te: Array | None = field(default=None, repr=False, compare=False)
+    #: Whether the sets contradict the assumptions, so that each metric has bounds but no value.
+    contradicted: bool = False
 
     def __str__(self) -> str:
         rows = [
@@ -41,16 +44,14 @@ class Evaluation:
             if isinstance(value := getattr(self, f.name), Estimate)
         ]
         condition = "the priors are right and the negatives have not shifted"
+        title = "Estimated on the target, with 95% intervals"
+        if self.contradicted:
+            title = "Only bounds: the sets contradict the assumptions. Label random rows (y_te)."
+            condition = "prior_te is right"
         if self.n_labels:
             condition = f"the {self.n_labels} labeled rows were picked at random"
         held_out = "the model was not fitted on these rows, and " if self.proba_te is None else ""
-        return "\n".join(
-            [
-                "Estimated on the target, with 95% intervals",
-                *rows,
-                f"This holds if {held_out}{condition}.",
-            ]
-        )
+        return "\n".join([title, *rows, f"This holds if {held_out}{condition}."])
 
 
 def without_weak_labels(found: HeldOut, has_priors: bool = True) -> HeldOut:
@@ -83,22 +84,27 @@ def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
     return replace(found, priors=Priors(*values))
 
 
+def _evaluation(metrics: dict[str, Any], **details: Any) -> Evaluation:
+    return Evaluation(**metrics, **details)
+
+
 def evaluation_of(
     flags: HeldOut, scores: HeldOut, other_priors: Iterable[Priors] = ()
 ) -> Evaluation:
     """Use U_te's labels if it has any, or else the priors, with intervals that span the others."""
-    metrics: dict[str, Any]
     if n_labels := len(flags.samples.U_te.labeled):
-        metrics = labeled_metrics(flags, scores)
-    else:
-        warn_if_impossible(flags)
-        metrics = spanning(
-            *(
-                label_free_metrics(replace(flags, priors=p), replace(scores, priors=p))
-                for p in (flags.priors, *other_priors)
-            )
-        )
-    return Evaluation(**metrics, n_labels=n_labels, proba_te=None)
+        return _evaluation(labeled_metrics(flags, scores), n_labels=n_labels)
+    # A contradiction at any threshold shows that the assumptions fail at this one too.
+    contradiction = worst(*in_flags(flags), *in_ranking(scores))
+    cases = [
+        (replace(flags, priors=p), replace(scores, priors=p)) for p in (flags.priors, *other_priors)
+    ]
+    if contradiction is not None and contradiction.is_gross:
+        warn_of_contradiction(contradiction, "only the bounds that prior_te sets are given")
+        bounds = spanning(*(bounded_metrics(flagged) for flagged, _ in cases))
+        return _evaluation(bounds, contradicted=True)
+    warn_of_contradiction(contradiction, "the estimates may be off by more than their intervals")
+    return _evaluation(spanning(*(label_free_metrics(*case) for case in cases)))
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -135,7 +141,8 @@ def evaluate(
 
     With `y_te`, the estimates rest on U_te and its labels alone, and hold whatever has drifted.
     Without, they rest on the priors and on unchanged negatives, and the intervals cover neither.
-    If the flagged shares contradict the priors, it warns and keeps to what is feasible.
+    If the flagged shares contradict the priors, it warns. If a small error in the priors cannot
+    explain that, it gives only the bounds that follow from `prior_te` and U_te's flagged share.
 
     Parameters
     ----------
@@ -150,8 +157,8 @@ def evaluate(
     -------
     result : object
         Its `error`, `precision`, `recall`, `f1` and `roc_auc` each have a `value`, a `low` and a
-        `high`, clipped into [0, 1]. If nothing is flagged, the precision is NaN. It prints as a
-        table.
+        `high`, clipped into [0, 1]. If nothing is flagged, the precision is NaN. If `contradicted`
+        is true, there are only bounds and every `value` is NaN. It prints as a table.
 
     Examples
     --------

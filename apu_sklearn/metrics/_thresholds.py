@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._estimates.contradictions import in_ranking, warn_of_contradiction, worst
 from .._estimates.held_out import Priors
 from .._estimates.predictions import predict_on_sets, probability
-from .._estimates.rates import warn_if_ranking_impossible
 from .._estimates.thresholds import for_cost, for_goal
 from .._utils.checks import check_fraction, check_positive
 from .._utils.docstrings import document
@@ -64,7 +64,8 @@ def choose_threshold(
     Raises
     ------
     ValueError
-        If no threshold meets the goal. The message gives the best that one does.
+        If no threshold meets the goal. The message gives the best that one does. Also if,
+        with no labels, the sets contradict the priors by more than a small error in them explains.
 
     Examples
     --------
@@ -99,10 +100,12 @@ def choose_threshold(
         probability, estimator, unset, sets, groups=groups, y_tr=y_tr, y_te=y_te
     )
     found = with_priors(found, prior_tr, prior_te)
-    threshold = (
-        for_goal(name, wanted, found, confidence) if cost_ratio is None else for_cost(wanted, found)
-    )
     if not len(found.samples.U_te.labeled):
         # A contradiction anywhere makes the whole curve suspect.
-        warn_if_ranking_impossible(found)
-    return threshold
+        contradiction = worst(*in_ranking(found))
+        if contradiction is not None and contradiction.is_gross:
+            raise ValueError(contradiction.message("no threshold can be chosen without labels"))
+        warn_of_contradiction(contradiction, "the threshold may miss its goal")
+    if cost_ratio is not None:
+        return for_cost(wanted, found)
+    return for_goal(name, wanted, found, confidence)

@@ -56,9 +56,9 @@ def test_the_correction_can_be_turned_off_and_fixed_negatives_are_quiet():
 
 def test_overlap_is_not_taken_for_drift_and_widens_the_intervals():
     centres = {"source_centers": [[1.5, 0, 0]], "target_centers": [[0, 1.5, 0]]}
-    found = estimate_priors(
-        *sets_of(gaussian_task(1500, prior_tr=0.3, prior_te=0.3, **centres)), random_state=0
-    )
+    sets = sets_of(gaussian_task(1500, prior_tr=0.3, prior_te=0.3, **centres))
+    with pytest.warns(AssumptionWarning, match="cannot be told within a factor of 3"):
+        found = estimate_priors(*sets, random_state=0)
     assert found.negative_shift == "none"
     assert all(e.low < 0.3 < e.high for e in (found.prior_tr, found.prior_te))
 

@@ -81,8 +81,8 @@ def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
     wrong = {"prior_tr": 0.5, "prior_te": 0.02}
     with pytest.warns(AssumptionWarning, match="imply a recall"):
         found = evaluate(model, *new, **wrong)
-    assert found.precision.value == pytest.approx(0.02 / model.predict(new[2]).mean())
-    with pytest.warns(AssumptionWarning, match="contradict"):
+    assert found.precision.high == pytest.approx(0.02 / model.predict(new[2]).mean(), rel=0.2)
+    with pytest.raises(ValueError, match="contradict"):
         choose_threshold(model, *new, **wrong, recall=0.5)
     for metric in ("f1", "roc_auc"):
         with pytest.warns(AssumptionWarning, match="contradict"):

@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from ..._sets.numeric import is_plain
 from ..._sets.sets import Pair, Sets
 from ..._utils.findings import Finding
-from ..columns import moved_columns
+from ..columns import drifted_columns, moved_columns
+from ..drift import TOP
+from ..survey import Survey
 
 # One column gives the domain away if some range of it holds this much more of one set.
 _GIVEAWAY = 0.75
+# A message names at most this many columns; its finding holds them all.
+_NAMED = 5
 _SHIFTS = {
     "new": "The negatives are new: next to nothing in U_te is like the source's.",
     "remixed": "The negatives have shifted: some kinds are more common in U_te than in the source.",
@@ -30,7 +36,7 @@ def check_giveaway(
     moved = moved_columns(Pair.of(sets.U_tr, sets.U_te, sets.seed), names)
     # The source's positives may all leave a range.
     if telling := [name for name, gap in moved.items() if gap > max(_GIVEAWAY, min(a + 0.1, 0.99))]:
-        others = f", as do {', '.join(map(repr, telling[1:5]))}" if telling[1:] else ""
+        others = f", as do {', '.join(map(repr, telling[1:_NAMED]))}" if telling[1:] else ""
         yield Finding(
             "giveaway",
             f"Column {telling[0]!r} alone tells U_te from U_tr{others}, so the target's negatives "
@@ -40,7 +46,30 @@ def check_giveaway(
         )
 
 
-def check_shift(shift: str, handling: str) -> Iterator[Finding]:
-    """Describe a shift of the negatives."""
-    if shift in _SHIFTS:
-        yield Finding(shift, f"{_SHIFTS[shift]} {handling}")
+def shifted_columns(survey: Survey, names: list[Any] | None) -> dict[Any, float]:
+    """Return the columns that tell the two domains' negatives apart, with their gaps.
+
+    Only the rows that are most surely negative are compared, so that a shift of the positives does
+    not count. If those agree, the shift lies in the other rows, and all are compared.
+    """
+    sets, curve = survey.sets, survey.curve
+    if curve is None or not all(map(is_plain, sets.X)):
+        return {}
+    cut = np.inf if survey.shift == "new" else curve.threshold(TOP)
+    source = np.flatnonzero((curve.negative_scores <= cut) & (curve.negatives.weights > 0))
+    target = np.flatnonzero(curve.target_scores <= cut)
+    U_te = sets.U_te.take(target) if len(target) else sets.U_te
+    found = drifted_columns(Pair.of(sets.U_tr.take(source), U_te, sets.seed), names)
+    if found or survey.shift == "none":
+        return found
+    return drifted_columns(Pair.of(sets.U_tr, sets.U_te, sets.seed), names)
+
+
+def check_shift(survey: Survey, names: list[Any] | None, handling: str) -> Iterator[Finding]:
+    """Describe a shift of the negatives, and name the columns that give the period away."""
+    if survey.shift not in _SHIFTS:
+        return
+    columns, where = tuple(shifted_columns(survey, names)), ""
+    if columns:
+        where = f" These columns give the period away: {', '.join(map(repr, columns[:_NAMED]))}."
+    yield Finding(survey.shift, f"{_SHIFTS[survey.shift]}{where} {handling}", columns=columns)

@@ -5,7 +5,7 @@ from ..._sets.sets import Sets
 from ..._utils.findings import Finding
 from ..survey import Survey
 from .drift import check_giveaway, check_shift
-from .priors import check_prior_te, check_prior_tr, check_upper_bounds
+from .priors import check_estimates, check_prior_te, check_prior_tr
 from .signal import check_separation
 from .sizes import check_negatives
 from .source import check_source
@@ -40,8 +40,8 @@ def check_survey(survey: Survey, inputs: FitInput, sets: Sets, handling: str) ->
             else ()
         ),
         *(fault for fault in faults if fault.kind != "swapped"),
-        *check_shift(survey.shift, handling),
+        *check_shift(survey, inputs.column_names, handling),
         *check_prior_tr(survey, a),
         *target_faults,
-        *check_upper_bounds(survey),
+        *check_estimates(survey),
     ]

@@ -46,7 +46,7 @@ def check_separation(scores: Named[Array], sets: Sets) -> Iterator[Finding]:
         yield Finding(
             "alike",
             "P cannot be told from U_tr, so the estimated priors mean little. Add columns that "
-            "describe the positives, or more rows; or state the priors.",
+            "describe the positives, or more rows; or state the priors, or label some random rows.",
         )
 
 
