@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,6 +13,7 @@ from .._base.explaining import ExplainingMixin
 from .._base.settling import Settled
 from .._diagnosis.checks.ordered import check_survey
 from .._diagnosis.checks.sizes import check_sizes
+from .._diagnosis.drift import shift_evidence
 from .._diagnosis.entry import encode
 from .._diagnosis.survey import Survey, take_survey
 from .._estimates.calibration import calibrate
@@ -23,9 +25,10 @@ from .._utils.docstrings import document
 from .._utils.findings import Finding
 from .._utils.row_limits import STACKING_ROWS
 from .._utils.typing import Array, Table
-from .drift_policy import HANDLING, choose_policy
-from .learners import learn, learn_known
-from .log_odds import FinalModel, to_log_odds
+from .drift_policy import HANDLING, choose_policy, with_fallback
+from .known_kinds import learn_known
+from .learners import learn
+from .log_odds import FinalModel, calibrated, final_model
 from .member import Ensemble
 from .novelty import fit_novelty
 from .training_set import prepare_training_set
@@ -84,7 +87,8 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         A table for :class:`pandas.DataFrame`, with a row for each `method`: its `weight` in the
         blend, which labels can make negative; the `held_out_risk` behind that weight (a Brier risk,
         lower is better); its `estimated_error`; and its `best_model` and `best_alpha`. The same
-        held-out rows chose the models, so the errors are a little optimistic.
+        held-out rows chose the models, so the errors are a little optimistic. It leaves out the
+        model of P alone, which takes over as far as U_te misleads or shows no shift.
     {input_attributes}
 
     Examples
@@ -142,11 +146,15 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         # Cross-validate every member, and stack them on their held-out scores.
         policy = choose_policy(survey)
         training = prepare_training_set(survey, policy, sets)
-        members = learn(training, policy)
-        known = learn_known(training) if policy.known_share else None
         validation = sets.sample(STACKING_ROWS)
-        mixture = weigh(members, validation)
-        final = to_log_odds(mixture, known, policy, validation)
+        mixture = weigh(learn(training, policy), validation, policy.has_drifted)
+        blend = calibrated(mixture, validation)
+
+        # Join them with a model of P alone, as far as U_te is misleading or has nothing to add.
+        evidence = shift_evidence(blend.held_out.values.map(expit), training.source.scores, sets)
+        policy = with_fallback(policy, survey, evidence)
+        known = learn_known(training, sets, policy) if policy.needs_known else None
+        final = final_model(blend, known, policy)
         self._note(final.findings)
 
         self._keep(survey, final, sets)

@@ -10,14 +10,13 @@ from scipy.special import expit
 from .._diagnosis.survey import is_large
 from .._estimates.held_out import HeldOut
 from .._learning.contrast import Contrast, Contraster
-from .._learning.known import fit_known
 from .._learning.trees import default_forest
 from .._learning.tuning import Candidate, CrossValidation, best_of, scaled
 from .._models.design import Design
-from .._models.fitted import Blend, TargetShare
+from .._models.fitted import TargetShare
 from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
-from .._sets.sets import FEW_ROWS, Pair, Sets
+from .._sets.sets import FEW_ROWS, Sets
 from .._solver.solver import Solver
 from .._utils.named import Named
 from .._utils.row_limits import SURVEY_ROWS
@@ -118,17 +117,6 @@ def _ratio_members(training: TrainingSet, refit: bool) -> list[Member]:
     forest = replace(contraster.trees(default_forest(_TREES), *task), description="extra trees")
     contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
     return [_folds_averaged(name, found, training.unscored) for name, found in contrasts.items()]
-
-
-def learn_known(training: TrainingSet) -> Member:
-    """Learn the known kinds as the review loop does. Only U_te's scores are held out."""
-    contraster = training.contraster
-    sets = contraster.for_trees(training.folds).sets
-    known = fit_known(Pair.of(sets.P, sets.U_tr, sets.seed), contraster.n_jobs)
-    # The loop's backtests give the two tree models about twice the weight of the other two.
-    score = Blend(known.models, np.array([0.6, 0.6, 0.25, 0.25]))
-    terms: Terms = [(1.0, contraster.tree_features.then(score))]
-    return Member("Known", terms, training.unscored.with_values(sets.X.map(score)))
 
 
 def _supervised_members(training: TrainingSet) -> list[Member]:

@@ -57,7 +57,7 @@ def stacking_weights(members: Sequence[Member]) -> Array:
     return _pruned(found.x)
 
 
-def weigh(members: Sequence[Member], validation: Samples) -> Ensemble:
+def weigh(members: Sequence[Member], validation: Samples, has_drifted: bool) -> Ensemble:
     """Return the members' best mixture on the `validation` rows, with a variance of 1.
 
     Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
@@ -69,4 +69,8 @@ def weigh(members: Sequence[Member], validation: Samples) -> Ensemble:
     ]
     weights = np.zeros(len(members))
     weights[is_stacked] = stacking_weights(stacked)
+    if has_drifted:
+        # The held-out risk then also rewards a member for finding the negatives that grew, so it
+        # settles only half of the weight.
+        weights = (weights + is_stacked / is_stacked.sum()) / 2
     return Ensemble(members, weights).standardised()

@@ -1,0 +1,107 @@
+"""Few confirmed rows and rare positives, with little shift or with negatives that drift."""
+
+import numpy as np
+import pytest
+from helpers import may_warn
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from apu_sklearn import AutoAPUClassifier
+from apu_sklearn._diagnosis.drift import shift_evidence
+from apu_sklearn._sets.sets import Sample, Sets
+from apu_sklearn._utils.named import Named
+from apu_sklearn.exceptions import AssumptionWarning
+from apu_sklearn.priors import estimate_priors
+
+
+def draw(rng, n, share, gap):
+    """Return rows whose positives lie `gap` out in each of three columns, and their classes."""
+    y, X = rng.random(n) < share, rng.normal(size=(n, 8))
+    X[:, :3] += gap * y[:, None]
+    return X, y
+
+
+def unshifted(gap, seed=0):
+    rng = np.random.default_rng(seed)
+    sets = [draw(rng, n, share, gap)[0] for n, share in ((70, 1), (2100, 0.03), (1500, 0.04))]
+    return sets, *draw(rng, 10_000, 0.04, gap)
+
+
+def blend(*sets, **priors):
+    with may_warn("cannot be told|upper bound|negatives|noise alone|is constant"):
+        return AutoAPUClassifier(cv=2, random_state=0, **priors).fit(*sets)
+
+
+def test_a_prior_that_cannot_be_told_draws_a_warning_with_its_remedy():
+    with pytest.warns(AssumptionWarning, match="factor of 3.*State the prior.*random rows"):
+        found = estimate_priors(*unshifted(gap=1.1)[0], random_state=0)
+    assert found.prior_te.value > 2 * 0.04 and found.prior_te.low < 0.04
+
+
+def test_rare_positives_that_lie_apart_draw_no_warning():
+    found = estimate_priors(*unshifted(gap=2.5)[0], random_state=0)
+    assert found.prior_te.low < 0.04 < found.prior_te.high < 0.1
+
+
+def test_with_no_shift_the_blend_ranks_as_well_as_a_model_of_P_with_priors_or_without():
+    sets, X, y = unshifted(gap=0.9)
+    trees = HistGradientBoostingClassifier(learning_rate=0.05, max_leaf_nodes=8, random_state=0)
+    trees.fit(np.vstack(sets), np.arange(sum(map(len, sets))) < 70)
+    rival, best, estimated, stated = (
+        average_precision_score(y, scores)
+        for scores in (
+            trees.decision_function(X),
+            X[:, :3].sum(axis=1),
+            blend(*sets).decision_function(X),
+            blend(*sets, prior_tr=0.03, prior_te=0.04).decision_function(X),
+        )
+    )
+    assert estimated > max(rival, 0.8 * best)
+    assert stated > estimated - 0.005
+
+
+def test_negatives_that_grew_beside_P_do_not_outrank_the_positives():
+    rng = np.random.default_rng(0)
+
+    def target(n):
+        X, y = draw(rng, n, 0.03, 2.5)
+        is_grown = ~y & (rng.random(n) < 0.3)
+        # A tight cluster, which a model of the source alone takes for the surest of positives.
+        X[is_grown] = rng.normal([4, 4, 4, 1, 1, 1, 1, 1], 0.2, (is_grown.sum(), 8))
+        X[~y & ~is_grown & (rng.random(n) < 0.6), 7] += 2
+        return X, y
+
+    source = draw(rng, 150, 1, 2.5)[0], draw(rng, 1200, 0.03, 2.5)[0]
+    model, (X, y) = blend(*source, target(1200)[0], prior_tr=0.03, prior_te=0.03), target(4000)
+    assert model.negative_shift_ == "remixed"
+    assert average_precision_score(y, X[:, :3].sum(axis=1)) < 0.1
+    assert average_precision_score(y, model.decision_function(X)) > 0.5
+
+
+def test_a_target_that_is_all_new_is_judged_by_P_alone():
+    rng = np.random.default_rng(0)
+    P, U_tr = draw(rng, 150, 1, 2)[0], draw(rng, 500, 0.3, 2)[0]
+    U_te, y = draw(rng, 500, 0.3, 2)
+    U_te[:, :3] -= 0.5
+    U_te[:, 7] += 10
+    with may_warn("alone tells"):
+        model = blend(P, U_tr, U_te, prior_tr=0.3, prior_te=0.3)
+    assert model.negative_shift_ == "new"
+    assert roc_auc_score(y, model.decision_function(U_te)) > 0.97
+    assert np.mean(model.predict(U_te) != y) < 0.08
+
+
+@given(st.integers(0, 1000), st.floats(0.02, 0.5))
+def test_more_of_the_known_kinds_is_no_evidence_of_a_shift_but_a_new_kind_is(seed, share):
+    rng, n = np.random.default_rng(seed), 2000
+    source = Named(U_tr=0.05, U_te=share).map(
+        lambda p: rng.normal(size=n) + 3 * (rng.random(n) < p)
+    )
+    sets = Sets(source.map(lambda _: Sample(None, np.full(n, 1 / n))), 0)
+    chances = source.map(lambda s: expit(s - 2) + rng.normal(0, 0.1, n))
+    assert abs(shift_evidence(chances, source, sets)) < 4
+    chances.U_te[: n // 10] = 1
+    assert shift_evidence(chances, source, sets) > 5
