@@ -29,16 +29,24 @@ def _blanks(values: Array) -> Array:
     return np.array([is_blank(value) for value in values.tolist()], bool)
 
 
-def _columns(table: Table) -> Iterator[Array]:
-    """Yield each column's cells. Those of numbers only say whether they are gaps."""
+def _blanks_at(column: Any, rows: Array) -> Array:
+    """Mark the blank cells among some rows of an array or of a narwhals series."""
+    some = column if len(rows) == len(column) else column[rows]
+    if not isinstance(some, nw.Series):
+        return _blanks(some)
+    if some.dtype.is_numeric() and not some.dtype.is_float():
+        return np.asarray(some.is_null().to_numpy(), bool)
+    return _blanks(some.to_numpy())
+
+
+def _columns(table: Table) -> Iterator[Any]:
+    """Yield the columns, and first those of numbers, whose gaps are quick to find."""
     if not is_frame(table):
-        yield from table.T
+        yield from (table if np.ma.isMA(table) else np.asarray(table)).T
         return
-    for series in nw.from_native(table, eager_only=True).iter_columns():
-        if series.dtype.is_numeric() and not series.dtype.is_float():
-            yield np.where(series.is_null().to_numpy(), np.nan, 0)
-        else:
-            yield series.to_numpy()
+    frame = nw.from_native(table, eager_only=True)
+    schema = frame.schema
+    yield from map(frame.get_column, sorted(schema, key=lambda name: not schema[name].is_numeric()))
 
 
 def filled_rows(table: Table) -> Array:
@@ -46,11 +54,10 @@ def filled_rows(table: Table) -> Array:
     filled = np.ones(table.shape[0], bool)
     if len(table.shape) != 2 or table.shape[1] < 2 or sparse.issparse(table):
         return filled
-    columns = _columns(table if is_frame(table) or np.ma.isMA(table) else np.asarray(table))
     # The first column settles nearly all the rows.
-    empty = np.flatnonzero(_blanks(next(columns)))
+    columns, empty = _columns(table), np.arange(len(filled))
     while len(empty) and (column := next(columns, None)) is not None:
-        empty = empty[_blanks(column[empty])]
+        empty = empty[_blanks_at(column, empty)]
     filled[empty] = False
     return filled
 

@@ -5,8 +5,10 @@ from importlib import import_module
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import (
+    ignoring,
     monthly_job,
     name_of,
     quick_purr,
@@ -16,8 +18,10 @@ from helpers import (
 )
 from numpy.testing import assert_array_equal
 
+from apu_sklearn import ReviewClassifier
 from apu_sklearn._models import fitted
 from apu_sklearn._utils.saving import FORMAT
+from apu_sklearn.datasets import make_payment_log
 from apu_sklearn.model_selection import GridSearchCV
 
 MODELS = "Blend Embedding FeatureMap LinearScore LogRatio PlugInOdds TargetShare WeightRule"
@@ -123,6 +127,16 @@ def test_a_saved_review_loop_goes_on_where_it_stopped(tmp_path):
     for copy in copies:
         assert_array_equal(copy.update(verdicts).chances_, desk.chances_)
         assert_array_equal(copy.predict_proba(job.X), desk.predict_proba(job.X))
+
+
+@ignoring("cannot be told closely", "no better than chance", "little more than a guess")
+def test_a_saved_review_loop_keeps_its_histories(rough_fits):
+    log = pd.DataFrame(make_payment_log(3, 500, random_state=0)).drop(columns="fraud")
+    desk = ReviewClassifier(period="week", entities=["customer"], value="amount", random_state=0)
+    desk.fit(log, log.chargeback.notna(), periods="time", confirmed_at="chargeback")
+    copy = OnlyStableClasses(io.BytesIO(pickle.dumps(desk))).load()
+    assert_array_equal(copy.predict_proba(log), desk.predict_proba(log))
+    assert copy.queue(5).equals(desk.queue(5))
 
 
 def test_saved_classes_keep_their_places_and_fields():

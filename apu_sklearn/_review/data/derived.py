@@ -109,12 +109,13 @@ def _time_step(log: Log, times: Array) -> Step | None:
 def derive(log: Log, drawn: Drawn, entities: Sequence[int]) -> tuple[Derived, Array]:
     """Return what derives new rows' columns, and the drawn rows' own, each as of its close."""
     arguments, positions = log.arguments, drawn.positions
-    # A column's keys are kept only while its own links are traced.
-    keys_at = lru_cache(2)(lambda j: read_keys(column_at(arguments.X, j)))
     links = links_of(entities, drawn.cells.typed) if entities else []
+    # Only crossed links read a column again, and they read two at a time.
+    n_kept = 0 if all(link.includes_row for link in links) else 2
+    keys_at = lru_cache(n_kept)(lambda j: read_keys(column_at(arguments.X, j)))
     events = _events(log) if links else None
     traced = [
-        trace_history(link, keys_at, events, positions, drawn.rows.draws)
+        trace_history(link, keys_at, events, positions, drawn.rows.draws, drawn.rows.keys)
         for link in links
         if events
     ]

@@ -1,5 +1,6 @@
 """The histories that a table has, and the columns that are derived from them and from its time."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -14,6 +15,13 @@ from ...preprocessing._kinds import is_named_as_id, reading_of
 from .history import RANKED_ROWS, Close, Events, Sums, Tally, codes_in, own_parts
 from .keys import EMPTY, joint_keys, keys_of
 
+# Integers that recur may be ages or prices, so only a name such as these marks them as labels.
+_ENTITY_NAME = re.compile(
+    r"((?!n_|(num|no|per|by|of)[\W_])[a-z]+[\W_])?"
+    r"(customer|cust|client|user|account|acct|member|patient|employee|card|terminal|device|merchant"
+    r"|shop|store|branch|seller|buyer|vendor|supplier|provider|agent|payer|payee|sender|receiver"
+    r"|recipient|product|sku|invoice|policy|zip|postcode)[\W_]?(id|no|nr|num|number|code)?\.?"
+)
 #: Returns the keys (n_rows,) of the column at a position.
 KeysAt = Callable[[int], Array]
 
@@ -65,13 +73,15 @@ def _hold_the_same_names(first: Array, second: Array) -> bool:
 
 def looks_like_entity(column: Column) -> bool:
     """Tell a column of many names, most of which recur."""
-    if column.cells is None and not is_named_as_id(column):
+    name = re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column.name)).casefold()
+    is_named = is_named_as_id(column) or bool(_ENTITY_NAME.fullmatch(name.strip()))
+    if column.cells is None and not (is_named and (np.nan_to_num(column.values) % 1 == 0).all()):
         return False
     counts = np.unique(column.values[~column.gaps], return_counts=True)[1]
     if len(counts) <= MOST_LEVELS or counts[counts > 1].sum() <= counts.sum() / 2:
         return False
     kind = reading_of(column).kind
-    return kind in ("category", "text") or (kind == "number" and is_named_as_id(column))
+    return kind in ("category", "text") or (kind == "number" and is_named)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +108,17 @@ class History:
 
 
 def trace_history(
-    link: Link, keys_at: KeysAt, events: Events, rows: Array, draws: Array
+    link: Link, keys_at: KeysAt, events: Events, rows: Array, draws: Array, row_keys: Array
 ) -> tuple[History, Array]:
     """Return a link's history now, and the features of some rows, each as of its own close.
 
     `rows` are in order of period. Those with the least `draws` set the scale of a period's ranks.
+    Rows with equal `row_keys` are copies, and none of them sees the others' confirmations.
     """
-    tally = Tally(link_keys(keys_at, link.past), events)
-    codes = codes_in(tally.keys, link_keys(lambda j: keys_at(j)[rows], link.own))
+    keys = link_keys(keys_at, link.past)
+    tally = Tally(keys, events)
+    keys = keys[rows] if link.includes_row else link_keys(lambda j: keys_at(j)[rows], link.own)
+    codes = codes_in(tally.keys, keys)
     periods, parts = events.period[rows], []
     for period in np.unique(periods).tolist():
         own = slice(*np.searchsorted(periods, [period, period + 1]))
@@ -115,7 +128,9 @@ def trace_history(
         sums = sums.take(places)
         if link.includes_row:
             is_known = np.isin(rows[own], events.cases[events.known_in <= period])
-            sums = sums.without(own_parts(everyone, codes[own] < len(tally.keys), is_known, values))
+            copies = np.unique(row_keys[own], return_inverse=True)[1]
+            n_known = np.bincount(copies, is_known).astype(np.float32)[copies]
+            sums = sums.without(own_parts(everyone, codes[own] < len(tally.keys), n_known, values))
         close = Close(everyone, np.empty(0))
         ranked = sums.take(np.argsort(draws[own], kind="stable")[:RANKED_ROWS])
         close = replace(close, activities=np.sort(close.activity(ranked), axis=0))

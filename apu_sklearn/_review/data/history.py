@@ -19,7 +19,7 @@ from scipy import sparse
 
 from ..._utils.blocks import row_blocks
 from ..._utils.typing import Array, Matrix
-from .keys import EMPTY
+from .keys import distinct_keys
 
 # The period itself, for a burst; one period, for a stolen card; and eight, for a standing risk.
 _HALF_LIVES = np.array([0.0, 1.0, 8.0])
@@ -28,6 +28,8 @@ RANKED_ROWS = 500
 # Finer steps than this would let trees tell a large entity's confirmed rows from its others, by
 # the one case that each leaves out.
 _RESOLUTION = 0.1
+# Rows are counted in so many parts: more save little memory, and each costs a pass over the sums.
+_TALLY_PARTS = 8
 #: What each of the `features` describes. Those of the value come only with a value.
 ASPECTS = ("cases",) * 5 + ("activity",) * 3 + ("value",) * 2
 
@@ -133,21 +135,24 @@ class Tally:
 
     def __init__(self, keys: Array, events: Events) -> None:
         self.events, n_periods = events, int(events.period.max()) + 1
-        is_kept = events.period >= 0
-        distinct = np.unique(keys[is_kept])
         #: Sorted. An empty or unseen entity has the code ``len(keys)``, and no history.
-        self.keys = distinct[distinct != EMPTY]
+        self.keys = distinct_keys(keys[events.period >= 0])
         codes = codes_in(self.keys, keys)
-        is_counted = is_kept & (codes < len(self.keys))
 
         def by_period(weights: Array) -> tuple[Matrix, Array]:
             """Return the sums of each entity (n_entities + 1, n_periods), and of everyone."""
-            entries = weights[is_counted], (codes[is_counted], events.period[is_counted])
-            table = sparse.csr_matrix(entries, (len(self.keys) + 1, n_periods))
-            return table, np.bincount(events.period[is_kept], weights[is_kept], n_periods)
+            table = sparse.csr_matrix((len(self.keys) + 1, n_periods), dtype=np.float32)
+            totals, size = np.zeros(n_periods), len(codes) // _TALLY_PARTS + 1
+            for start in range(0, len(codes), size):
+                rows = start + np.flatnonzero(events.period[start : start + size] >= 0)
+                totals += np.bincount(events.period[rows], weights[rows], n_periods)
+                rows = rows[codes[rows] < len(self.keys)]
+                entries = weights[rows], (codes[rows], events.period[rows])
+                table = table + sparse.csr_matrix(entries, table.shape)
+            return table, totals
 
-        self.rows, self.all_rows = by_period(np.ones(len(keys), np.float32))
-        self.values, self.all_values = 0 * self.rows[:, :], 0 * self.all_rows
+        self.rows, self.all_rows = by_period(np.broadcast_to(np.float32(1), len(keys)))
+        self.values, self.all_values = sparse.csr_matrix(self.rows.shape), 0 * self.all_rows
         if events.log_values is not None:
             self.values, self.all_values = by_period(events.log_values)
         own = codes[events.cases]
@@ -164,23 +169,23 @@ class Tally:
         case_weights = weights[case_periods] * is_known[:, None]
         shares = np.bincount(case_periods, is_known, len(age)) / self.all_rows.clip(1)
 
-        rows = self.rows[codes]
-        own = Sums(
-            known=self.cases[codes] @ case_weights,
-            expected=rows @ (weights * shares[:, None]),
-            rows=rows @ weights,
-            log_values=self.values[codes] @ weights,
-        )
+        own = Sums(*(np.empty((len(codes), len(_HALF_LIVES)), np.float32) for _ in Sums._fields))
+        for block in row_blocks(len(codes), 8 * len(age) + 100):
+            rows = self.rows[codes[block]]
+            own.known[block] = self.cases[codes[block]] @ case_weights
+            own.expected[block] = rows @ (weights * shares[:, None])
+            own.rows[block] = rows @ weights
+            own.log_values[block] = self.values[codes[block]] @ weights
         known = case_weights.sum(axis=0)[None]
         everyone = Sums(
             known, known, self.all_rows[None] @ weights, self.all_values[None] @ weights
         )
-        return Sums(*(sums.astype(np.float32) for sums in own)), everyone
+        return own, everyone
 
 
-def own_parts(everyone: Sums, is_counted: Array, is_known: Array, log_values: Array | None) -> Sums:
+def own_parts(everyone: Sums, is_counted: Array, n_known: Array, log_values: Array | None) -> Sums:
     """Return what some rows of a period add to their entities' sums at its close, (n_rows, 1)."""
     one = is_counted.astype(np.float32)[:, None]
     share = np.float32(everyone.known[0, 0] / everyone.rows[0, 0])
     values = 0 * one if log_values is None else one * log_values[:, None]
-    return Sums(one * is_known[:, None], one * share, one, values)
+    return Sums(one * n_known[:, None], one * share, one, values)

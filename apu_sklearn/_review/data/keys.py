@@ -5,10 +5,10 @@ import re
 from numbers import Integral
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from ..._sets.groups import scramble
-from ..._sets.tables import n_rows, take
 from ..._utils.blocks import row_blocks
 from ..._utils.typing import Array
 from ...preprocessing._columns import Column, is_missing
@@ -19,7 +19,7 @@ EMPTY = np.iinfo(np.int64).min
 # An integer that fits in a key, also as a spreadsheet writes it.
 _INTEGER = re.compile(r"(-?\d{1,18})(?:\.0)?")
 # About the memory that a cell takes while it is a Python object.
-_CELL_BYTES = 16
+_CELL_BYTES = 128
 
 
 def _key(cell: Any) -> int:
@@ -42,11 +42,33 @@ def keys_of(column: Column) -> Array:
     return column.each(_key, np.int64)
 
 
+def _text_keys(cells: list[Any], known: dict[Any, int]) -> Array:
+    """Return the keys of some text, and add to those that are `known`. Hashing is the slow part."""
+    if unseen := list(set(cells).difference(known)):
+        known.update(zip(unseen, keys_of(Column.from_objects(None, unseen)).tolist(), strict=True))
+    return np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
+
+
 def read_keys(values: Any) -> Array:
-    """Do the same for a series or an array, which may be very long."""
-    blocks = row_blocks(n_rows(values), _CELL_BYTES)
-    parts = (take(values, np.arange(block.start, block.stop)) for block in blocks)
-    return np.concatenate([keys_of(as_column(part, None)) for part in parts])
+    """Do as `keys_of` for a series or an array, which may be very long."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    is_text = isinstance(series, nw.Series) and series.dtype in (nw.String, nw.Categorical, nw.Enum)
+    keys = np.empty(len(series), np.int64)
+    known: dict[Any, int] = {}
+    for rows in row_blocks(len(keys), _CELL_BYTES):
+        part = series[rows]
+        keys[rows] = (
+            _text_keys(part.to_list(), known) if is_text else keys_of(as_column(part, None))
+        )
+    return keys
+
+
+def distinct_keys(keys: Array) -> Array:
+    """Sort some keys in place, and return each once, but not that of an empty cell."""
+    keys.sort()
+    is_first = keys != EMPTY
+    is_first[1:] &= keys[1:] != keys[:-1]
+    return keys[is_first]
 
 
 def joint_keys(*keys: Array) -> Array:

@@ -10,6 +10,7 @@ from scipy import sparse
 from ..._sets.gaps import check_filled, filled_rows
 from ..._sets.labels import UNKNOWN
 from ..._sets.tables import check_rows, column_names, index_of, is_frame, n_rows
+from ..._utils.blocks import row_blocks
 from ..._utils.findings import Finding
 from ..._utils.typing import Array, Table
 from ...preprocessing._kinds import reading_of
@@ -18,10 +19,20 @@ from .confirmations import Confirmations, check_dated_rows, confirmations_before
 from .labels import Labels, read_confirmed
 from .periods import cut_periods
 from .times import Times, read_dates, read_now, read_times
-from .vectors import as_column, check_vector, column_at, find_column, is_name, without_columns
+from .vectors import (
+    as_column,
+    check_vector,
+    column_at,
+    find_column,
+    is_name,
+    labels_of,
+    without_columns,
+)
 
 #: The period in which a row is confirmed, if it has not been.
 NEVER = np.iinfo(np.int32).max
+# About the memory that a number or a date takes as NumPy's text.
+_TEXT_BYTES = 128
 
 
 @dataclass(frozen=True)
@@ -80,12 +91,21 @@ def _refuse_own_column(X: Table, values: Any, name: str) -> None:
     label = getattr(values, "name", None)
     if is_frame(X) and label in column_names(X):
         own = nw.from_native(X, eager_only=True).get_column(label).to_native()
-        if np.array_equal(np.asarray(own).astype(str), np.asarray(values).astype(str)):
+        first, second = np.asarray(own), np.asarray(values)
+        blocks = row_blocks(len(first), _TEXT_BYTES)
+        if first.shape == second.shape and all(
+            np.array_equal(first[rows].astype(str), second[rows].astype(str)) for rows in blocks
+        ):
             remedy = f", or pass {name}={label!r}" * (name == "confirmed_at")
             raise ValueError(
                 f"X holds the column {label!r}, which is {name} itself, so the model would learn "
                 f"nothing else. Drop it from X{remedy}."
             )
+
+
+def _is_plain_floats(values: Any) -> bool:
+    dtype = getattr(values, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype == np.float64 and not np.ma.isMA(values)
 
 
 def read_values(values: Any, name: Any) -> Array:
@@ -100,7 +120,8 @@ def read_values(values: Any, name: Any) -> Array:
             f"value={name!r} holds {cell!r} at row {row}, which is not a number. Correct or empty "
             "such cells, or name another column."
         )
-    return numbers
+    # A column of plain floats is only read, so it needs no copy.
+    return np.asarray(values) if _is_plain_floats(values) else numbers
 
 
 def _positions(X: Table, features: Table, names: Any, argument: str) -> list[int]:
@@ -110,7 +131,13 @@ def _positions(X: Table, features: Table, names: Any, argument: str) -> list[int
         raise ValueError(f"{argument} needs a DataFrame or a dense array, but X is sparse.")
     positions = [find_column(X, name, argument, by_position=True) for name in names]
     if features is not X:
-        positions = [find_column(features, column_names(X)[j], argument) for j in positions]
+        names, kept = [column_names(X)[j] for j in positions], column_names(features)
+        if taken := [name for name in names if name not in kept]:
+            raise ValueError(
+                f"{argument} names {taken[0]!r}, which is periods or confirmed_at. Name another "
+                "column."
+            )
+        positions = list(map(kept.index, names))
     return list(dict.fromkeys(positions))
 
 
@@ -145,8 +172,8 @@ def read_arguments(
         X = without_columns(X, dropped)
     n, index = n_rows(X), index_of(X)
     for argument, vector in vectors.items():
-        if vector is not None:
-            check_vector(vector, argument, n, None if index is None else index.to_numpy())
+        if vector is not None and argument not in named:
+            check_vector(vector, argument, n, labels_of(index))
     for argument, vector in (("y", y), ("verdicts", verdicts), ("confirmed_at", confirmed_at)):
         _refuse_own_column(X, vector, argument)
 
@@ -219,8 +246,8 @@ def log_at(
         names=periods.names,
         confirmed=confirmed,
         verdicts=np.full(len(confirmed), UNKNOWN, np.int8),
-        draw_chances=np.full(len(confirmed), np.nan, np.float32),
-        index=None if index is None else index.to_numpy().copy(),
+        draw_chances=np.broadcast_to(np.float32(np.nan), len(confirmed)),
+        index=labels_of(index),
         index_names=() if index is None else tuple(index.names),
         unit=periods.unit,
     )

@@ -75,6 +75,14 @@ def as_column(values: Any, name: Any) -> Column:
     return replace(column, name=name, declared=None if column.cells else column.declared)
 
 
+def labels_of(index: Any) -> Array | None:
+    """Return a copy of the labels of a pandas index, if there is one."""
+    if hasattr(index, "step"):
+        # Asked for its labels, a range would keep them all for good.
+        return np.arange(index.start, index.stop, index.step)
+    return None if index is None else np.array(index.to_numpy())
+
+
 def _same_labels(first: Array, second: Array) -> bool:
     """Compare two indexes, in which a gap equals a gap."""
     if first.dtype.kind == "O" or second.dtype.kind == "O":
@@ -87,14 +95,16 @@ def _same_labels(first: Array, second: Array) -> bool:
 
 def check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
     """Require a value for each of the n rows of X, in X's order. `index` is X's."""
-    shape = getattr(values, "shape", None) or np.asarray(values, dtype=object).shape
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    shape = getattr(series, "shape", None) or np.asarray(values, dtype=object).shape
     if tuple(shape) not in ((n,), (n, 1)):
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: {name} has shape {shape}, but "
             f"must hold one value for each of the {n} rows of X, of all periods."
         )
-    own = index_of(values)
-    if index is not None and own is not None and not _same_labels(own.to_numpy(), index):
+    if index is None or (own := labels_of(index_of(values))) is None:
+        return
+    if not _same_labels(own, index):
         raise ValueError(
             f"The index of {name} is not that of X. Align it with {name}.reindex(X.index), or "
             f"pass {name}.to_numpy() if it is in X's order."
