@@ -190,6 +190,14 @@ def test_recurring_integers_are_an_entity_if_their_name_says_so(name, is_entity)
     assert prepare(read(X=X, entities=None), 0).unlisted == [1] * is_entity
 
 
+@pytest.mark.parametrize(
+    ("form", "unlisted"), [("Acme{} Ltd", [1]), ("left at the gate{} today", [])]
+)
+def test_recurring_names_are_an_entity_and_recurring_sentences_are_not(form, unlisted):
+    X = pd.DataFrame({"amount": LOG.amount, "c": (LOG.index % 200).map(form.format)})
+    assert prepare(read(X=X, entities=None), 0).unlisted == unlisted
+
+
 def test_a_named_time_gives_its_weekday_and_hour():
     derived = features(read(X=LOG[["time", "amount"]], periods="time", entities=None))
     clock = LOG.time[:1200].dt

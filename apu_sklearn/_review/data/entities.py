@@ -12,6 +12,7 @@ from ..._utils.typing import Array
 from ...preprocessing._categories import MOST_LEVELS
 from ...preprocessing._columns import Column
 from ...preprocessing._kinds import is_named_as_id, reading_of
+from ...preprocessing._text import count_words
 from .history import RANKED_ROWS, Close, Events, Sums, Tally, codes_in, own_parts
 from .keys import EMPTY, joint_keys, keys_of
 
@@ -22,6 +23,8 @@ _ENTITY_NAME = re.compile(
     r"|shop|store|branch|seller|buyer|vendor|supplier|provider|agent|payer|payee|sender|receiver"
     r"|recipient|product|sku|invoice|policy|zip|postcode)[\W_]?(id|no|nr|num|number|code)?\.?"
 )
+# The name of a person or a firm seldom has more words. Longer text is a note, even if it recurs.
+_NAME_WORDS = 3
 #: Returns the keys (n_rows,) of the column at a position.
 KeysAt = Callable[[int], Array]
 
@@ -81,7 +84,11 @@ def looks_like_entity(column: Column) -> bool:
     if len(counts) <= MOST_LEVELS or counts[counts > 1].sum() <= counts.sum() / 2:
         return False
     kind = reading_of(column).kind
-    return kind in ("category", "text") or (kind == "number" and is_named)
+    if kind == "text" and not is_named:
+        return bool(
+            np.median([count_words(str(cell)) for cell in column.cells or ()]) <= _NAME_WORDS
+        )
+    return kind == "category" or (kind != "date" and is_named)
 
 
 @dataclass(frozen=True, eq=False)
