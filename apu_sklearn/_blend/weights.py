@@ -15,7 +15,7 @@ from .member import Ensemble, Member
 # The ridge penalty that shrinks the weights towards equality, in units of the held-out noise.
 _SHRINKAGE = 3.0
 # A model that flags rows like P has a noisier held-out risk, and would more often win by luck. So
-# a mixture is validation by its risk plus this many standard errors.
+# a mixture is judged by its risk plus this many standard errors.
 _STANDARD_ERRORS = 2.0
 # A smaller weight is not worth the time that the model takes to predict.
 _LEAST_WEIGHT = 0.01
