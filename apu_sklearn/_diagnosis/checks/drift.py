@@ -50,19 +50,22 @@ def shifted_columns(survey: Survey, names: list[Any] | None) -> dict[Any, float]
     """Return the columns that tell the two domains' negatives apart, with their gaps.
 
     Only the rows that are most surely negative are compared, so that a shift of the positives does
-    not count. If those agree, the shift lies in the other rows, and all are compared.
+    not count. If U_te has none, or those agree, all the rows are compared.
     """
     sets, curve = survey.sets, survey.curve
     if curve is None or not all(map(is_plain, sets.X)):
         return {}
-    cut = np.inf if survey.shift == "new" else curve.threshold(TOP)
+    whole = Pair.of(sets.U_tr, sets.U_te, sets.seed)
+    if survey.shift == "new":
+        return drifted_columns(whole, names)
+    cut = curve.threshold(TOP)
     source = np.flatnonzero((curve.negative_scores <= cut) & (curve.negatives.weights > 0))
     target = np.flatnonzero(curve.target_scores <= cut)
     U_te = sets.U_te.take(target) if len(target) else sets.U_te
     found = drifted_columns(Pair.of(sets.U_tr.take(source), U_te, sets.seed), names)
     if found or survey.shift == "none":
         return found
-    return drifted_columns(Pair.of(sets.U_tr, sets.U_te, sets.seed), names)
+    return drifted_columns(whole, names)
 
 
 def check_shift(survey: Survey, names: list[Any] | None, handling: str) -> Iterator[Finding]:
