@@ -147,7 +147,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         policy = choose_policy(survey)
         training = prepare_training_set(survey, policy, sets)
         validation = sets.sample(STACKING_ROWS)
-        mixture = weigh(learn(training, policy), validation, policy.has_drifted)
+        mixture = weigh(learn(training, policy), validation, policy.even_share)
         blend = calibrated(mixture, validation)
 
         # Join them with a model of P alone, as far as U_te is misleading or has nothing to add.

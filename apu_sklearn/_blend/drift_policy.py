@@ -50,6 +50,8 @@ class DriftPolicy:
     growth_share: float | None = None
     #: The weight, within f, of a model whose unlabeled rows include U_te.
     pooled_weight: float = 0.0
+    #: The share of the members' weight that is dealt equally, and not by their held-out risk.
+    even_share: float = 0.0
     #: The weight of f alone in the final log-odds.
     fallback: float = 0.0
     #: Whether U_te lies outside the source, so that f must extrapolate.
@@ -59,6 +61,14 @@ class DriftPolicy:
     def needs_known(self) -> bool:
         """Whether f has any part in the result."""
         return bool(self.known_share or self.fallback)
+
+
+def _even_share(positives: float, grown: float) -> float:
+    """Return 0 if all the growth is positive, rising to 1 where half of it is negatives.
+
+    The held-out risk takes all growth for positives, so it rewards a member for finding the drift.
+    """
+    return min(2 * (1 - positives / max(grown, positives)), 1.0)
 
 
 def _for_remixed(survey: Survey, like_P: float) -> DriftPolicy:
@@ -72,14 +82,15 @@ def _for_remixed(survey: Survey, like_P: float) -> DriftPolicy:
     pooled = (1 - explained / grown) ** 2 if grown > explained else 0.0
     if not (survey.target.is_stated or survey.target.is_labeled):
         known = min(like_P, b)
-        expected = max(a, known)
-        return DriftPolicy(True, known, expected / max(grown, expected), pooled_weight=pooled)
+        expected = max(a, known) or b
+        weight, even = expected / max(grown, expected), _even_share(expected, grown)
+        return DriftPolicy(True, known, weight, pooled_weight=pooled, even_share=even)
     # Overlap inflates the share of rows like P in U_te as much as in U_tr, where a is the truth.
     known = min(like_P * min((a + SLACK) / (like_P_before + SLACK), 1), b)
     new, grown = max(b - known, _LEAST_NEW * b), max(min(grown, TOP), b)
     weight = _STEEPNESS * new / max(grown - known, _STEEPNESS * new)
     # The members were calibrated to b, but what they have learnt is all of the growth.
-    return DriftPolicy(True, known, weight, grown, pooled)
+    return DriftPolicy(True, known, weight, grown, pooled, _even_share(b, grown))
 
 
 def _relative_noise(survey: Survey, b: float) -> float:

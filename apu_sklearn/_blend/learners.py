@@ -85,7 +85,9 @@ def _risk_members(training: TrainingSet) -> list[Member]:
     def member(c: Candidate, design: Design) -> Member:
         terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
         held_out = training.unscored.with_values(c.scores)
-        return Member(names[c.method], terms, held_out, str(c.space), c.alpha)
+        name = names[c.method]
+        follows_P = name == f"aPNU(rho={min(_RHOS)})"
+        return Member(name, terms, held_out, str(c.space), c.alpha, follows_P)
 
     landmarks = draw_landmarks(training.contraster.sets, "auto")
     # The risks get the space on which the contrast of U_te with the negatives did best; on few

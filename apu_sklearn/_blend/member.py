@@ -24,6 +24,8 @@ class Member:
     #: Its best model and that model's penalty, as the user is shown them.
     description: str = ""
     alpha: float = np.nan
+    #: Whether it learns mostly from P, and not from what grew in U_te.
+    follows_P: bool = False
 
     def standardised(self) -> "Member":
         """Give the scores a variance of 1 on the target."""

@@ -57,11 +57,12 @@ def stacking_weights(members: Sequence[Member]) -> Array:
     return _pruned(found.x)
 
 
-def weigh(members: Sequence[Member], validation: Samples, has_drifted: bool) -> Ensemble:
+def weigh(members: Sequence[Member], validation: Samples, even_share: float) -> Ensemble:
     """Return the members' best mixture on the `validation` rows, with a variance of 1.
 
     Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
-    (n_members,). Members that only labels can judge get no weight yet.
+    (n_members,). Members that only labels can judge get no weight yet. The share `even_share` of
+    the weight goes equally to the members that learn from growth, whatever their risk.
     """
     is_stacked = np.array([not member.name.startswith("Labels") for member in members])
     stacked = [
@@ -69,8 +70,6 @@ def weigh(members: Sequence[Member], validation: Samples, has_drifted: bool) -> 
     ]
     weights = np.zeros(len(members))
     weights[is_stacked] = stacking_weights(stacked)
-    if has_drifted:
-        # The held-out risk then also rewards a member for finding the negatives that grew, so it
-        # settles only half of the weight.
-        weights = (weights + is_stacked / is_stacked.sum()) / 2
+    even = is_stacked & ~np.array([member.follows_P for member in members])
+    weights = (1 - even_share) * weights + even_share * even / even.sum()
     return Ensemble(members, weights).standardised()

@@ -77,6 +77,9 @@ def test_negatives_that_grew_beside_P_do_not_outrank_the_positives():
     source = draw(rng, 150, 1, 2.5)[0], draw(rng, 1200, 0.03, 2.5)[0]
     model, (X, y) = blend(*source, target(1200)[0], prior_tr=0.03, prior_te=0.03), target(4000)
     assert model.negative_shift_ == "remixed"
+    # Most of the growth is negatives, so the held-out risk has no say in the weights.
+    weights = model.cv_results_["weight"]
+    assert weights[weights > 0] == pytest.approx([1 / 6] * 6)
     assert average_precision_score(y, X[:, :3].sum(axis=1)) < 0.1
     assert average_precision_score(y, model.decision_function(X)) > 0.5
 
