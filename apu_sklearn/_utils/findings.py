@@ -27,7 +27,7 @@ _INDEPENDENT = {
     "entity",
     "value",
     "overruled",
-    "giveaway",
+    "leak",
 }
 
 

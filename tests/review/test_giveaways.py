@@ -35,7 +35,7 @@ def read(d, column, y=None, now=None, **given):
     arguments = read_arguments(X, y, **given, period="month", entities=None, value=None)
     log = log_at(arguments, moment_of(arguments, now), "month", given["verdicts"], None)
     cells = prepare(log, 0).drawn.cells
-    return [f.columns for f in cells.findings if f.kind == "giveaway"], list(cells.hidden)
+    return [f.columns for f in cells.findings if f.kind == "leak"], list(cells.hidden)
 
 
 FILLED_IN = {

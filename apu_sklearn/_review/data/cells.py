@@ -101,7 +101,7 @@ def _giveaway_finding(name: Any, is_hidden: bool) -> Finding:
     )
     effect = "so it is left out" if is_hidden else "so the model will find hardly any other case"
     return Finding(
-        "giveaway",
+        "leak",
         f"{said}, {effect}. Drop it from X, or give it the values that it had before.",
         columns=(name,),
         plain=f"{said}, {effect}.",
