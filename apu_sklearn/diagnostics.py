@@ -17,6 +17,7 @@ from ._sets.sets import Sample
 from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
 from ._utils.named import Named
+from ._utils.threads import one_thread_if_small
 from ._utils.typing import Table
 
 __all__ = ["check_assumptions"]
@@ -103,6 +104,7 @@ def _positives_shifted(survey: Survey) -> bool:
 
 
 @document
+@one_thread_if_small
 def check_assumptions(
     P: Table,
     U_tr: Table,

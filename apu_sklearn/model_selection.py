@@ -36,6 +36,7 @@ from ._utils.checks import check_count, check_option, check_prior, draw_seed, is
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
 from ._utils.named import Named
+from ._utils.threads import one_thread_if_small
 from ._utils.typing import Array, Table
 from ._utils.warnings import once_each, warn
 from .exceptions import AssumptionWarning
@@ -144,6 +145,7 @@ class _FixedPriorSearch(TakesSets):
     n_jobs: int | None
     scorer_: Any
 
+    @one_thread_if_small
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         with once_each():
             return self._fit(*stacked_with_labels(X, y, U_te, params))

@@ -11,6 +11,7 @@ from ._sets.gaps import check_filled, filled_rows_of
 from ._sets.stacking import as_stacked
 from ._sets.tables import as_table, take
 from ._utils.saving import SavedFormatMixin
+from ._utils.threads import one_thread_if_small
 from ._utils.typing import Table
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -42,6 +43,7 @@ def _without_empty_rows(
 class TakesSets(SavedFormatMixin):
     """Stacks the sets, then calls the scikit-learn class that comes next among the bases."""
 
+    @one_thread_if_small
     def _on_stack(self, method: str, X: Table, y: Any, rest: Any, params: dict[str, Any]) -> Any:
         if isinstance(self, pipeline.Pipeline) and method != "score":
             params = groups_to_last_step(self, params)

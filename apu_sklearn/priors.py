@@ -8,6 +8,7 @@ from ._estimates.rates import Estimate
 from ._sets.arguments import read_fit_input
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
+from ._utils.threads import one_thread_if_small
 from ._utils.typing import Table
 
 __all__ = ["estimate_priors"]
@@ -30,6 +31,7 @@ class PriorEstimates:
 
 
 @document
+@one_thread_if_small
 def estimate_priors(
     P: Table,
     U_tr: Table,

@@ -5,6 +5,7 @@ that tracemalloc sees above the input, in a run of its own.
 """
 
 import argparse
+import os
 import pickle
 import subprocess
 import sys
@@ -220,8 +221,55 @@ def raw(args: argparse.Namespace) -> Rows:
     yield ["**all**", totals[0] / totals[1], *totals, np.nan]
 
 
+_TASK = """
+import apu_sklearn as apu
+from apu_sklearn.datasets import make_positive_shift
+from apu_sklearn.model_selection import GridSearchCV
+task = make_positive_shift({rows}, random_state=0)
+{model}.fit(task.P, task.U_tr, task.U_te).predict(task.X_test)
+"""
+_BLEND = "apu.AutoAPUClassifier(random_state=0)"
+_SEARCH = (
+    "GridSearchCV(apu.PURRClassifier(prior_tr=0.5, prior_te=0.5, random_state=0), "
+    "{'alpha': [1e-3, 1e-4]}, cv=3, n_jobs=2)"
+)
+
+
+def _at_once(arguments: list[str], copies: int, **variables: str) -> float:
+    """Time copies of a Python program from start to end, with only these thread variables."""
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
+    env |= {"PYTHONPATH": str(Path(apu.__file__).parents[1]), **variables}
+    with tempfile.TemporaryDirectory() as folder:
+        command, start = [sys.executable, "-W", "ignore", *arguments], time.perf_counter()
+        runs = [
+            subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.DEVNULL)
+            for _ in range(copies)
+        ]
+        codes = [run.wait() for run in runs]
+        if any(codes):
+            raise RuntimeError(f"{command} failed")
+        return time.perf_counter() - start
+
+
+def busy(args: argparse.Namespace) -> Rows:
+    """Three programs at once against one, and that one against itself with a single thread."""
+    quickstart = Path(__file__).resolve().parents[1] / "examples" / "quickstart.py"
+    programs = {
+        "quickstart": [str(quickstart)],
+        "blend": ["-c", _TASK.format(rows=1000, model=_BLEND)],
+        "grid search, n_jobs=2": ["-c", _TASK.format(rows=1000, model=_SEARCH)],
+    }
+    tiny = {"blend": ["-c", _TASK.format(rows=50, model=_BLEND)]}
+    single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    for name, arguments in sized(programs, tiny).items():
+        limited, one = _at_once(arguments, 1, **single), _at_once(arguments, 1)
+        yield [f"{name}, against a single thread", one / limited, one, limited, np.nan]
+        three = _at_once(arguments, sized(3, 1))
+        yield [f"{name}, three at once against one", three / one, three, one, np.nan]
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, mnist, scale, blend, raw)}
+    parts = {part.__name__: part for part in (linear, mnist, scale, blend, raw, busy)}
     options = parse(__doc__, parts)
     warnings.simplefilter("ignore", FutureWarning)
     for part in options.parts:

@@ -17,6 +17,7 @@ from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import warn_of
 from .._utils.named import Named
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
 from .constraints import check_effort, check_params
 from .rows import RowsEstimator
@@ -41,6 +42,7 @@ class SetsEstimator(RowsEstimator):
     _score_: DecisionFunction
 
     @document
+    @one_thread_if_small
     def fit(
         self: Self,
         X: Table,
@@ -124,6 +126,7 @@ class SetsEstimator(RowsEstimator):
         """Return new rows in the form that `_score_` takes."""
         return check_matrix(table, "X") if self._wrapped() is None else table
 
+    @one_thread_if_small
     def _scores(self, X: Table) -> Array:
         rows = self._new_rows(X)
         with naming_bad_input(self._wrapped(), Named(X=rows)):

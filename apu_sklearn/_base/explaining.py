@@ -5,6 +5,7 @@ from .._explain.usual import Usual
 from .._models.fitted import DecisionFunction
 from .._sets.tables import as_frame, backend_of, index_of
 from .._utils.checks import check_count
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
 from ..preprocessing._encoder import TableEncoder
 from .rows import RowsEstimator
@@ -26,6 +27,7 @@ class ExplainingMixin(RowsEstimator):
         columns = self.encoder_._read(table, "X")
         return table, explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)
 
+    @one_thread_if_small
     def explain(self, X: Table, n: int = 3) -> Table:
         """Return for each row the columns that most raise its chance, the strongest first.
 

@@ -24,6 +24,7 @@ from .._sets.sets import Sets
 from .._utils.docstrings import document
 from .._utils.findings import Finding
 from .._utils.row_limits import STACKING_ROWS
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
 from .drift_policy import HANDLING, choose_policy, with_fallback
 from .known_kinds import learn_known
@@ -200,6 +201,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         found = getattr(self, "_intervals_", {}).get(name)
         return (0.0, 1.0) if found is None else (float(found.low), float(found.high))
 
+    @one_thread_if_small
     def predict_novelty(self, X: Table) -> Array:
         """Return how unlike the source each row is, to tell new kinds of positive from known ones.
 

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._estimates.held_out import HeldOut
 from .._models.design import Design
@@ -18,6 +17,7 @@ from .._sets.folds import Folds
 from .._solver.lbfgs import Solution
 from .._solver.solver import Solver
 from .._utils.named import Named
+from .._utils.threads import side_by_side
 from .._utils.typing import Array
 from ..risks._losses import LOSSES
 
@@ -148,13 +148,10 @@ def explore(
     scale: float = 1.0,
 ) -> Iterator[tuple[float, T]]:
     """Yield the risk and the result of `attempt` on each space that is worth it."""
-    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
-    risks = []
-    for risk, result in parallel(
-        delayed(attempt)(s) for s in [*(path[1] for path in grid.kernel_paths), *grid.others]
-    ):
-        risks.append(risk)
-        yield risk, result
+    spaces = [*(path[1] for path in grid.kernel_paths), *grid.others]
+    found = side_by_side(attempt, ((space,) for space in spaces), n_jobs, require="sharedmem")
+    yield from found
+    risks = [risk for risk, _ in found]
     if not grid.kernel_paths:
         return
     # Only the best embedding has its other widths tried.

@@ -12,7 +12,6 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from .._models.fitted import LogRatio
@@ -23,6 +22,7 @@ from .._sets.sets import Sample
 from .._sets.tables import take
 from .._utils.blocks import normalised
 from .._utils.named import Named
+from .._utils.threads import side_by_side, threads_for
 from .._utils.typing import Array, Table
 
 # scikit-learn's words for bad input, and those of `check_matrix` for the same fault.
@@ -119,7 +119,7 @@ def fit_ratio(
         scaled = np.concatenate([m * w[r] for m, w, r in zip(masses, weights, rows, strict=True)])
         options, log_balance = {keyword: scaled[order]}, float(np.log(masses[0] / masses[1]))
     # The keyword is in the form that a Pipeline takes when routing is off.
-    with config_context(enable_metadata_routing=False):
+    with config_context(enable_metadata_routing=False), threads_for(X):
         if _has_sampler(model):
             counter = clone(model).set_params(**{model.steps[-1][0]: DummyClassifier()})
             log_balance = float(logit(counter.fit(take(X, order), y[order])[-1].class_prior_[1]))
@@ -133,10 +133,10 @@ def fit_ratios(
 ) -> list[LogRatio]:
     """Fit one clone in each fold of a pair."""
     tasks = (
-        delayed(fit_ratio)(estimator, folds.sets.X, weights.map(itemgetter(k)), folds.sets.seed + k)
+        (estimator, folds.sets.X, weights.map(itemgetter(k)), folds.sets.seed + k)
         for k in range(len(folds))
     )
-    return list(Parallel(n_jobs, prefer="threads")(tasks))
+    return side_by_side(fit_ratio, tasks, n_jobs, prefer="threads")
 
 
 def log_loss(pair: Named[Sample], scores: Named[Array]) -> float:

@@ -16,6 +16,7 @@ from .._utils.checks import check_count, draw_seed, is_auto
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Matrix, Table
 from ..preprocessing._columns import Column
 from .data.log import log_at, moment_of, read_arguments
@@ -110,6 +111,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         self.random_state = random_state
         self.verbose = verbose
 
+    @one_thread_if_small
     def fit(
         self,
         X: Table,
@@ -190,6 +192,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         self.missed_value_ = record.missed_value
         return self
 
+    @one_thread_if_small
     def update(self, verdicts: Any, *, draw_chances: Any = None) -> "ReviewClassifier":
         """Learn from this period's verdicts, at a small part of the cost of a fit.
 
@@ -230,6 +233,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         index = None if labels.index is None else (labels.index[rows], labels.index_names)
         return as_frame({"row": rows, **columns}, self._backend_, index)
 
+    @one_thread_if_small
     def queue(self, n: int, *, reasons: bool = True, skip: Any = None) -> Table:
         """Return the next rows to review, of those with no verdict that are not confirmed.
 
@@ -257,6 +261,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         places, columns = next_rows(self._record_, n, reasons, skipped)
         return self._table(places, **columns)
 
+    @one_thread_if_small
     def report(self) -> Report:
         """Sum up the last period for a reader who is no data scientist.
 
@@ -320,6 +325,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         numbers = self.encoder_._encode(table, "X", columns)
         return table, numbers, columns, derived.times_of(X, n_rows(table))
 
+    @one_thread_if_small
     def _scores(self, X: Table) -> Array:
         _, numbers, columns, times = self._new_cells(X)
         derived = self._record_.models.derived.of_rows(columns or [], times, None)

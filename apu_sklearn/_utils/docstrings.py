@@ -80,7 +80,8 @@ _PARTS = {
         """,
     "n_jobs": """
         n_jobs : int, default=None
-            The number of threads that fit candidates or folds side by side.
+            The number of threads that fit candidates or folds side by side. With more than one,
+            each gets a single BLAS and OpenMP thread.
         """,
     "random_state": """
         random_state : int, RandomState or None, default=None

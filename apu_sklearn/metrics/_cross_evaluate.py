@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._estimates.held_out import HeldOut, Priors
 from .._estimates.predictions import groups_to_last_step, probability, unwrap
@@ -17,12 +16,14 @@ from .._sets.folds import Folds
 from .._sets.stacking import stack
 from .._utils.checks import check_count, check_prior, draw_seed
 from .._utils.docstrings import document
+from .._utils.threads import one_thread_if_small, side_by_side
 from .._utils.typing import Table
 from .._utils.warnings import once_each
 from ._evaluate import Evaluation, check_threshold, evaluation_of, without_weak_labels
 
 
 @document
+@one_thread_if_small
 def cross_evaluate(
     estimator: Any,
     P: Table,
@@ -97,7 +98,7 @@ def cross_evaluate(
         return clone(estimator).fit(X, y, **groups_to_last_step(estimator, params))
 
     with once_each():
-        models = Parallel(n_jobs)(delayed(fit)(k) for k in range(len(folds)))
+        models = side_by_side(fit, ((k,) for k in range(len(folds))), n_jobs)
     # Probabilities, unlike raw scores, mean the same in every fold.
     values = folds.held_out_scores([partial(probability, model) for model in models])
     flags = values.map(lambda p: p > 0.5 if threshold is None else p >= threshold)
