@@ -17,8 +17,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
+import pandas as pd
 from common import draw, error, names_in, parse, print_table, priors_of, sets_of
 from rivals import RIVALS
 from scipy import sparse
@@ -30,6 +32,10 @@ from sklearn.utils import Bunch
 from tasks import sized
 
 import apu_sklearn as apu
+from apu_sklearn._sets.groups import find_groups
+from apu_sklearn._sets.numeric import check_matrix
+from apu_sklearn._solver.objective import Objective
+from apu_sklearn._utils.named import Named
 
 Run = Callable[[], Any]
 Rows = Iterator[list[Any]]
@@ -145,6 +151,38 @@ def linear(args: argparse.Namespace) -> Rows:
         yield compare(name, run, supervised(task, LogisticRegression()), PAIRS)
 
 
+def passes(args: argparse.Namespace) -> Rows:
+    """The linear fit's passes over all its rows, each against one product of them with a vector."""
+    task = gaussians(10**6, 100)
+    sets, vector = sets_of(task), np.ones(100, np.float32)
+    n_rows = sum(map(len, sets))
+    steps: list[float] = []
+    real = Objective.passes
+
+    def timed(objective: Objective, *point: Any) -> Any:
+        start, found = time.perf_counter(), real(objective, *point)
+        if sum(objective.design.sets.sizes) == n_rows:
+            steps.append(time.perf_counter() - start)
+        return found
+
+    def one_round() -> dict[str, float]:
+        steps.clear()
+        with mock.patch.object(Objective, "passes", timed):
+            whole = seconds(ours(task, **LINEAR))
+        tables = Named(P=task.P, U_tr=task.U_tr, U_te=task.U_te)
+        return {
+            "product": seconds(lambda: [X @ vector for X in sets]),
+            "check for NaN": seconds(lambda: [check_matrix(X, "X") for X in sets]),
+            "search for copies": seconds(partial(find_groups, tables, None, numeric=True)),
+            **{f"solver's pass {i} of {len(steps)}": t for i, t in enumerate(steps, 1)},
+            "the whole fit": whole,
+        }
+
+    times = pd.DataFrame([one_round() for _ in range(sized(PAIRS, 1))]).median()
+    for name, own in times.drop("product").items():
+        yield [name, own / times["product"], own, times["product"], np.nan]
+
+
 def mnist(args: argparse.Namespace) -> Rows:
     """Kernel models against Nystroem and logistic regression."""
     task = draw("mnist-partial" if args.folder else "digits", 0)
@@ -152,8 +190,10 @@ def mnist(args: argparse.Namespace) -> Rows:
     fixed = make_pipeline(features, LogisticRegression(C=100, max_iter=1000))
     tuned = make_pipeline(features, LogisticRegressionCV(cv=3, max_iter=1000))
     rbf = ours(task, kernel="rbf", alpha=1e-4, gamma=0.01, n_components=1000)
-    yield compare("RBF PURR, all stated", rbf, supervised(task, fixed), PAIRS)
-    yield compare("PURR, self-tuned", ours(task), supervised(task, tuned), PAIRS)
+    cases = {"RBF PURR, all stated": (rbf, fixed), "PURR, self-tuned": (ours(task), tuned)}
+    for name, (run, baseline) in cases.items():
+        name = f"{name} (error {error(run(), task):.2f}%)"
+        yield compare(name, run, supervised(task, baseline), PAIRS)
 
 
 def scale(args: argparse.Namespace) -> Rows:
@@ -269,10 +309,9 @@ def busy(args: argparse.Namespace) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, mnist, scale, blend, raw, busy)}
+    parts = {part.__name__: part for part in (linear, passes, mnist, scale, blend, raw, busy)}
     options = parse(__doc__, parts)
     warnings.simplefilter("ignore", FutureWarning)
     for part in options.parts:
-        print_table(
-            part, ["case", "ratio", "ours, s", "baseline, s", "peak, MB"], parts[part](options), 2
-        )
+        header = ["case", "ratio", "ours, s", "baseline, s", "peak, MB"]
+        print_table(part, header, parts[part](options), 3 if part == "passes" else 2)

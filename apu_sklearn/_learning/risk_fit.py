@@ -119,7 +119,7 @@ class RiskMinimiser:
         ):
             space = grid.usual[0]
             return self._fit_one(
-                sets, space, space.design(grid.tuning_sample), float(self.alpha), hold_out
+                sets, space, space.design_for_one(grid.tuning_sample), float(self.alpha), hold_out
             )
         best, design = self.choose(grid)
         if grid.tuning_sample.is_subsample:
@@ -138,8 +138,11 @@ class RiskMinimiser:
         folds = Folds.hold_out(sets) if hold_out else Folds.whole(sets)
         if design.sets.is_subsample:
             # Starting from the tuning sample's solution saves most passes over the data.
-            start = self.solver.solve(design, self._weights(folds.on(design.sets)), alphas).x
-            design = Design(sets, design.features, design.basis)
+            whole = Design(sets, design.features, design.basis)
+            # Where a larger sample comes next, the last digits of this one's solution are wasted.
+            first = self.solver if whole.sample is None else self.solver.rough
+            start = first.solve(design, self._weights(folds.on(design.sets)), alphas).x
+            design = whole
 
         def solve(solver: Solver, folds: Folds) -> Solution:
             if start is None:

@@ -11,11 +11,18 @@ from .._utils.blocks import read, row_blocks, working_bytes
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .fitted import FeatureMap, LinearScore
+from .products import row_scores, row_sums
 
 # Small enough for a block to stay in the processor's cache between its two products.
-_BLOCK_BYTES = 2**23
-# Where kernel features overflow `working_memory`, the solver steps on this many rows of each set.
-_SAMPLE_ROWS = 32_000
+_BLOCK_BYTES = 2**22
+# The solver steps on a sample of each set where passes are costly. Kernel features that overflow
+# `working_memory` are computed anew in each pass, so a larger sample pays for them.
+_SAMPLE_ROWS, _KEPT_SAMPLE_ROWS = 32_000, 16_000
+# Features that are kept need this many times the sample's rows before its steps cost less than the
+# passes that they save.
+_PASS_IN_SAMPLES = 10
+# With fewer rows of each set for each coordinate, a sample misjudges the curvature.
+_ROWS_PER_COORDINATE = 40
 
 
 @dataclass(frozen=True)
@@ -54,15 +61,9 @@ class Basis:
         return np.column_stack([(self.axes.T @ centred.T).T, total])
 
 
-def product(few: Array, block: Matrix) -> Array:
-    """Return ``few @ block``."""
-    if sparse.issparse(block):
-        return (block.T @ few.T).T
-    # For up to three rows, BLAS is faster with one matrix-vector product each.
-    if len(few) <= 3:
-        return np.stack([row @ block for row in few])
-    # It is also faster when the large matrix is read along its rows.
-    return few @ block if block.flags.c_contiguous else np.ascontiguousarray((block.T @ few.T).T)
+def _views(Z: Array) -> Iterator[tuple[slice, Array]]:
+    for rows in row_blocks(len(Z), Z.shape[1] * Z.itemsize, _BLOCK_BYTES):
+        yield rows, Z[rows]
 
 
 class Design:
@@ -76,9 +77,14 @@ class Design:
         self.sample: tuple[Named[Array], Design] | None = None
         n_landmarks = 0 if features.landmarks is None else features.landmarks.shape[0]
         overflows = sum(sets.sizes) * n_landmarks * sets.dtype.itemsize > self._room
-        if overflows and sum(sets.sizes) > 2 * sum(min(n, _SAMPLE_ROWS) for n in sets.sizes):
-            rows = sets.sample_rows(_SAMPLE_ROWS)
-            self.sample, self._room = (rows, Design(sets.take(rows), features, basis)), 0
+        #: Whether the kernel features are too many to keep.
+        self.overflows = overflows
+        limit, times = (_SAMPLE_ROWS, 2) if overflows else (_KEPT_SAMPLE_ROWS, _PASS_IN_SAMPLES)
+        is_long = sum(sets.sizes) > times * sum(min(n, limit) for n in sets.sizes)
+        if is_long and (overflows or _ROWS_PER_COORDINATE * len(basis.variances) <= limit):
+            rows = sets.sample_rows(limit)
+            self.sample = rows, Design(sets.take(rows), features, basis)
+            self._room = 0 if overflows else self._room
 
     def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
         """Yield the rows and the features of one set."""
@@ -112,7 +118,7 @@ class Design:
         """Yield each block with its scores, of shape (n_points, n_rows)."""
         coef, intercept = self.coefficients(x)
         for rows, block in self.blocks(name):
-            yield rows, block, product(coef, block.T) + intercept[:, None]
+            yield rows, block, row_scores(coef, block) + intercept[:, None]
 
     def scores(self, name: str, x: Array) -> Array:
         """Return the scores of a whole set, of shape (n_points, n_rows)."""
@@ -120,7 +126,7 @@ class Design:
 
     def weighted_sum(self, name: str, weights: Array) -> Array:
         """Return the gradient of a set's weighted sum of scores, for each row of `weights`."""
-        total = sum(product(weights[:, rows], block) for rows, block in self.blocks(name))
+        total = sum(row_sums(weights[:, rows], block) for rows, block in self.blocks(name))
         return self.gradient(np.asarray(total), weights.sum(axis=1))
 
     def model(self, x: Array) -> LinearScore:
@@ -137,8 +143,8 @@ class HeldDesign(Design):
         self.Z = Z
 
     def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
-        """Yield the whole set as one block."""
-        yield slice(None), self.Z[name]
+        """Yield views of one set's coordinates."""
+        return _views(self.Z[name])
 
     def coefficients(self, x: Array) -> tuple[Array, Array]:
         """Split off the intercepts."""
@@ -155,6 +161,26 @@ class HeldDesign(Design):
         return HeldDesign(
             self.sets, self.features, basis, self.Z.map(lambda z: z.take(kept, axis=1))
         )
+
+
+class CentredDesign(Design):
+    """A design that holds its centred features, not yet turned to the solver's coordinates."""
+
+    def __init__(self, sets: Samples, features: FeatureMap, basis: Basis, K: Named[Array]) -> None:
+        super().__init__(sets, features, basis)
+        self._centred = K
+
+    def blocks(self, name: str) -> Iterator[tuple[slice, Matrix]]:
+        """Yield views of one set's features."""
+        return _views(self._centred[name])
+
+    def coefficients(self, x: Array) -> tuple[Array, Array]:
+        """Turn the points to the features."""
+        return row_scores(x[:, :-1], self.basis.axes), x[:, -1]
+
+    def gradient(self, weighted_sum: Array, total: Array) -> Array:
+        """Turn the sums to the coordinates, and append the intercepts' part."""
+        return np.column_stack([row_sums(weighted_sum, self.basis.axes), total])
 
 
 class SparseDesign(Design):

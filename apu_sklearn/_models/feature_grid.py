@@ -16,7 +16,7 @@ from .fitted import Embedding, FeatureMap
 from .kernels import RADIAL, takes_gamma, typical_scales
 from .landmarks import draw_landmarks
 from .scaling import fit_ranks, fit_topics, fit_units
-from .whitening import MAX_ROTATED, held_design, linear_design, nystroem_axes
+from .whitening import MAX_ROTATED, held_design, linear_design, nystroem_axes, unrotated_design
 
 # Multiples of 1 / (typical squared distance). A search starts from the second.
 _WIDTHS = (0.5, 1.5, 4.5, 13.5, 40.0, 120.0)
@@ -55,6 +55,12 @@ class FeatureCandidate:
             return linear_design(tuning_sample, self.units)
         axes = None if self.features.landmarks is None else nystroem_axes(self.features)
         return held_design(tuning_sample, self.features, axes)
+
+    def design_for_one(self, tuning_sample: Samples) -> Design:
+        """Return the design that is quickest for a single problem."""
+        if self.features.landmarks is None:
+            return self.design(tuning_sample)
+        return unrotated_design(tuning_sample, self.features, nystroem_axes(self.features))
 
     def with_landmarks(self, rows: Matrix) -> "FeatureCandidate":
         """Return the same kernel on other landmark rows. A linear space stays as it is."""

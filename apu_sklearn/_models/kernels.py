@@ -6,13 +6,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise
 
-from .._utils.blocks import HUGE, dense
+from .._utils.blocks import HUGE, dense, row_blocks
 from .._utils.typing import Array, Matrix
 
 KERNEL_NAMES = tuple(sorted(pairwise.kernel_metrics()))
 #: The kernels that fall with a distance, and so do not mind where the origin lies.
 RADIAL = ("rbf", "laplacian")
 _WITH_GAMMA = (*RADIAL, "chi2", "poly", "polynomial", "sigmoid")
+# A block of rows and its kernel values stay in the processor's cache from one step to the next.
+_BLOCK_BYTES = 2**23
 
 
 def takes_gamma(kernel: Any) -> bool:
@@ -20,21 +22,31 @@ def takes_gamma(kernel: Any) -> bool:
     return isinstance(kernel, str) and kernel in _WITH_GAMMA
 
 
+def _extended(rows: Array, origin: Array, gamma: float, column: int) -> Array:
+    """Move and scale the rows, and add two columns: −|row|²/2 in `column`, and 1 in the other."""
+    extended = np.empty((len(rows), rows.shape[1] + 2), rows.dtype)
+    scaled = np.subtract(rows, origin, out=extended[:, :-2])
+    extended[:, -2:] = 0
+    extended *= (2 * gamma) ** 0.5
+    np.clip(extended, -HUGE, HUGE, out=extended)
+    extended[:, -2:] = 1
+    extended[:, column] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
+    return extended
+
+
 def _dense_rbf(X: Array, landmarks: Array, gamma: float) -> Array:
     # scikit-learn computes float32 distances in float64, at three times the cost. Moving the
     # origin among the landmarks keeps float32 accurate enough.
     # A few of them give a median, which no outlier can drag away.
     origin = np.median(landmarks[:31], axis=0)
-    # Two more columns let one product give x·l − |x|²/2 − |l|²/2, which saves two passes.
-    left, right = (np.ones((len(A), A.shape[1] + 2), X.dtype) for A in (X, landmarks))
-    for extended, rows, column in ((left, X, -1), (right, landmarks, -2)):
-        scaled = np.subtract(rows, origin, out=extended[:, :-2])
-        scaled *= (2 * gamma) ** 0.5
-        np.clip(scaled, -HUGE, HUGE, out=scaled)
-        extended[:, column] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
-    exponent = left @ right.T
-    # The floor keeps exp and later products away from subnormal numbers, which are slow.
-    return np.exp(np.clip(exponent, -40, 0, out=exponent), out=exponent)
+    # The two further columns let one product give x·l − |x|²/2 − |l|²/2, which saves two passes.
+    right = _extended(landmarks, origin, gamma, -2)
+    K = np.empty((len(X), len(landmarks)), X.dtype)
+    for rows in row_blocks(len(X), sum(right.shape) * X.itemsize, _BLOCK_BYTES):
+        exponent = np.matmul(_extended(X[rows], origin, gamma, -1), right.T, out=K[rows])
+        # The floor keeps exp and later products away from subnormal numbers, which are slow.
+        np.exp(np.clip(exponent, -40, 0, out=exponent), out=exponent)
+    return K
 
 
 def _takes_matrices(kernel: Any, landmarks: Matrix) -> bool:

@@ -12,7 +12,7 @@ from .._sets.sets import Samples, Sets
 from .._utils.blocks import HUGE, dense
 from .._utils.row_limits import QUANTILE_ROWS
 from .._utils.typing import Array, Matrix
-from .._utils.weighted import quantile
+from .._utils.weighted import quantile_of_sorted
 from .fitted import Embedding, FeatureMap
 
 # Data with more columns in use than this, and a smaller share of non-zeros, is treated like text.
@@ -26,11 +26,18 @@ _KNOTS = 48
 
 def _distributions(by_column: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
     """Yield each column's distinct values, ascending, and the weight of each."""
+    is_even = bool((weights == weights[0]).all())
     for column in by_column:
-        order = np.argsort(column)
-        ranked = column[order]
-        starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
-        yield ranked[starts], np.add.reduceat(weights[order], starts)
+        if is_even:
+            ranked, masses = np.sort(column), weights
+        else:
+            # Counts, pixels and indicators are mostly at their least, which needs no sorting.
+            is_least = column == column.min()
+            others = np.flatnonzero(~is_least)
+            order = np.concatenate([np.flatnonzero(is_least), others[np.argsort(column[others])]])
+            ranked, masses = column[order], weights[order]
+        starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
+        yield ranked[starts], np.add.reduceat(masses, starts)
 
 
 def _sample_columns(sets: Samples, columns: Array) -> tuple[Array, Array]:
@@ -47,14 +54,16 @@ def _robust_units(sets: Samples, columns: Array, ranges: Array) -> Embedding:
     """
     center, spread = np.zeros_like(ranges), ranges.copy()
     for j, (values, masses) in enumerate(_distributions(*_sample_columns(sets, columns))):
-        center[j] = quantile(values, masses, 0.5)
+        center[j] = quantile_of_sorted(values, masses, 0.5)
         deviations = np.abs(values - center[j])
-        # The first is the median's own.
-        order = np.argsort(deviations)[1:]
+        # The first is the median's own. The others form two runs, which a stable sort just merges.
+        order = np.argsort(deviations, kind="stable")[1:]
         if len(order):
             # A sentinel such as -999 may fill many rows, but is only one of the distinct values.
             ceiling = 3 * float(deviations[order[3 * (len(order) - 1) // 4]])
-            spread[j] = min(float(quantile(deviations[order], masses[order], 0.95)), ceiling)
+            spread[j] = min(
+                float(quantile_of_sorted(deviations[order], masses[order], 0.95)), ceiling
+            )
     return Embedding(
         columns, center, 1 / np.maximum(spread, np.finfo(spread.dtype).tiny), limit=_LIMIT
     )

@@ -9,17 +9,27 @@ from .._sets.sets import Samples
 from .._utils.blocks import HUGE, dense
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix
-from .design import Basis, Design, HeldDesign, SparseDesign
+from .design import Basis, CentredDesign, Design, HeldDesign, SparseDesign
 from .fitted import Embedding, FeatureMap
 from .kernels import kernel_matrix
 
 # Above this many columns, finding the principal axes costs more than it saves.
 MAX_ROTATED = 1024
+# This many rows of each set give the total variance, which scales the penalty, to a few percent.
+_VARIANCE_ROWS = 500
 
 
 def _pooled_mean(sets: Samples, blocks: Named[Matrix]) -> Array:
     means = [w.astype(B.dtype) @ B for w, B in zip(sets.weights, blocks, strict=True)]
     return np.mean(means, axis=0)
+
+
+def _variances(sets: Samples, Z: Named[Array]) -> Array:
+    squares = [
+        np.einsum("i,ij,ij->j", w.astype(z.dtype), z, z)
+        for w, z in zip(sets.weights, Z, strict=True)
+    ]
+    return np.mean(squares, axis=0)
 
 
 def nystroem_axes(features: FeatureMap) -> Array:
@@ -60,17 +70,26 @@ def held_design(
         axes = scale[:, None] * linalg.eigh(sum(z.T @ z for z in scaled), driver="evd")[1]
     for name in Z.names:
         Z = Z.updated(**{name: Z[name] @ axes})
-    variances = np.mean(
-        [
-            np.einsum("i,ij,ij->j", w.astype(z.dtype), z, z)
-            for w, z in zip(sets.weights, Z, strict=True)
-        ],
-        axis=0,
-    )
+    variances = _variances(sets, Z)
     spread = float(np.sqrt(variances.sum())) or 1.0
     for z in Z:
         z /= spread
     return HeldDesign(sets, features, Basis(axes / spread, mean, variances / spread**2), Z)
+
+
+def unrotated_design(sets: Samples, features: FeatureMap, axes: Array) -> Design:
+    """Materialise the features, and apply `axes` to each point rather than to all the rows.
+
+    That suits a single problem, whose whole descent costs less than turning the rows.
+    """
+    K = sets.floats().map(features.transform)
+    mean = _pooled_mean(sets, K)
+    for block in K:
+        block -= mean
+    rows = sets.sample_rows(_VARIANCE_ROWS)
+    variances = _variances(sets.take(rows), K.map(lambda block, r: block[r] @ axes, rows))
+    spread = float(np.sqrt(variances.sum())) or 1.0
+    return CentredDesign(sets, features, Basis(axes / spread, mean, variances / spread**2), K)
 
 
 def _bounds(sets: Samples, units: Embedding) -> tuple[Array, Array] | None:

@@ -45,8 +45,36 @@ def _hashes(X: Matrix, dtype: np.dtype, width: int) -> Array:
             sparse.csr_matrix((bits(X.data).astype(np.uint64), X.indices, X.indptr), X.shape)
             @ factors
         )
-    blocks = row_blocks(X.shape[0], 8 * width, 2**20)
-    return np.concatenate([bits(X[rows][:, :width]) @ factors for rows in blocks])
+
+    def of_block(block: Array) -> Array:
+        if width > _FIRST_COLUMNS:
+            return bits(block[:, :width]) @ factors
+        # NumPy is slow along short rows, so these are read by column.
+        keys = np.zeros(len(block), np.uint64)
+        for j in range(width):
+            keys += bits(block[:, j]) * factors[j : j + 1]
+        return keys
+
+    blocks = row_blocks(X.shape[0], 8 * width, 2**19)
+    return np.concatenate([of_block(X[rows]) for rows in blocks])
+
+
+def _are_distinct(keys: Array) -> bool:
+    """Tell whether no two hashes are equal, in a fraction of the time that a sort takes."""
+    while len(keys):
+        # Equal keys fall into one slot, and one key wins it. The losers go on to the next round.
+        bits = len(keys).bit_length()
+        numbers = np.arange(len(keys), dtype=np.min_scalar_type(len(keys)))
+        slots = (keys >> np.uint64(64 - bits)).view(np.int64)
+        winners = np.empty(2**bits, numbers.dtype)
+        winners[slots] = numbers
+        winners = winners[slots]
+        losers = np.flatnonzero(winners != numbers)
+        keys, rivals = keys[losers], keys[winners[losers]]
+        if (keys == rivals).any():
+            return False
+        keys = scramble(keys)
+    return True
 
 
 def codes_of(values: Iterable[Any]) -> Array:
@@ -75,7 +103,7 @@ def _patterns(tables: Named[Table], numeric: bool) -> Array | None:
         else sorted({min(_FIRST_COLUMNS, width), width})
     ):
         keys = np.concatenate([_hashes(X, dtype, n_columns) for X in tables])
-        if np.diff(np.sort(keys)).all():
+        if _are_distinct(keys):
             return None
     _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
     return first[codes]

@@ -1,4 +1,4 @@
-"""Minimising over rows whose features are too many to keep, in a few passes.
+"""Minimising over very many rows, in a few passes.
 
 The steps are taken on a sample. Its mean losses are corrected so that, at an anchor point, they
 and their gradients equal those of all the rows. Only moving the anchor costs a pass, and an anchor
@@ -15,8 +15,8 @@ from .objective import Objective, Passes
 
 # A representative sample needs about three.
 _MAX_ANCHORS = 8
-# The sample misjudges the flattest directions, so this share of the typical curvature is added,
-# and more whenever a step gains less than half of what it promised.
+# The sample misjudges the flattest directions, so this share of the typical curvature is added:
+# more after a step that gains under half of what it promised, and less after one that gains more.
 _DAMPING = 0.05
 
 
@@ -62,6 +62,11 @@ def minimize_anchored(
         if gain > 0:
             x, exact = found.x, passes
         if gain < promised.sum() / 2:
+            if not full.design.overflows:
+                # Where passes are cheap, a second try costs more than it may save.
+                break
             damping *= 3
+        elif gain > promised.sum():
+            damping /= 4
     # The sample misleads, as it can when a few rows hold most of the weight.
     return descend(full, x)

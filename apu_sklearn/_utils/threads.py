@@ -34,6 +34,12 @@ def _pools() -> list[ThreadpoolController]:
     return [found.select(filepath=library["filepath"]) for library in found.info()]
 
 
+def blas_threads() -> int:
+    """Return how many threads a matrix product may use now."""
+    libraries = (pool.lib_controllers[0] for pool in _pools())
+    return max((lib.num_threads or 1 for lib in libraries if lib.user_api == "blas"), default=1)
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Run a block with one thread in each pool. It may be nested, and entered by many threads.

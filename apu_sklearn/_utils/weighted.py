@@ -18,6 +18,11 @@ def share_below(points: Array, scores: Array, weights: Array, ties: float = 0.5)
 def quantile(scores: Array, weights: Array, share: Any) -> Any:
     """Return the least score at or below which that share of the weight lies."""
     order = np.argsort(scores)
-    mass = np.cumsum(weights[order])
+    return quantile_of_sorted(scores[order], weights[order], share)
+
+
+def quantile_of_sorted(scores: Array, weights: Array, share: Any) -> Any:
+    """Return `quantile` of scores that ascend."""
+    mass = np.cumsum(weights)
     # The margin keeps rounding from deciding between two entries.
-    return scores[order[np.searchsorted(mass, (share - 1e-9) * mass[-1])]]
+    return scores[np.searchsorted(mass, (share - 1e-9) * mass[-1])]

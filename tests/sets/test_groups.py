@@ -10,6 +10,8 @@ from sklearn.preprocessing import StandardScaler
 import apu_sklearn as apu
 from apu_sklearn._sets.arguments import read_fit_input
 from apu_sklearn._sets.folds import Folds
+from apu_sklearn._sets.groups import find_groups
+from apu_sklearn._utils.named import Named
 from apu_sklearn.model_selection import GridSearchCV
 from apu_sklearn.pipeline import make_pipeline
 from apu_sklearn.priors import estimate_priors
@@ -88,3 +90,16 @@ def test_groups_reach_the_classifier_and_the_folds_of_a_search(routing):
 def test_bad_groups_are_named(groups, message):
     with pytest.raises(ValueError, match=f"groups.*{message}"):
         quick_purr().fit(*sets_of(gaussian_task(50)), groups=groups)
+
+
+@pytest.mark.parametrize("width", [3, 20])
+def test_a_single_copy_among_many_rows_is_found(width):
+    rng = np.random.default_rng(0)
+    P, U = rng.normal(size=(2, 2000, width)).astype(np.float32)
+    assert find_groups(Named(P=P, U_tr=U), None, numeric=True) is None
+    for row in range(0, 2000, 50):
+        copied = U.copy()
+        copied[row] = P[-row]
+        groups = find_groups(Named(P=P, U_tr=copied), None, numeric=True)
+        assert groups.U_tr[row] == groups.P[-row]
+        assert len(np.unique(np.r_[groups.P, groups.U_tr])) == 3999

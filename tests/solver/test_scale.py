@@ -24,6 +24,7 @@ from sklearn.base import clone
 import apu_sklearn as apu
 from apu_sklearn._models import FeatureMap
 from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._solver.objective import Objective
 from apu_sklearn._utils.blocks import RowView
 from apu_sklearn.model_selection import GridSearchCV
 
@@ -93,6 +94,22 @@ def test_steps_on_a_sample_reach_the_full_minimum(loss, sample_rows, monkeypatch
     assert model.risk_ == pytest.approx(apu.risks.purr_risk(*scores, **PRIORS, loss=loss)[0])
     assert model.risk_ == pytest.approx(expected.risk_, abs=1e-3)
     assert np.mean(model.predict(LARGE.X_test) != expected.predict(LARGE.X_test)) < 0.005
+
+
+def test_a_long_linear_fit_reaches_the_same_minimum_in_fewer_passes(monkeypatch):
+    monkeypatch.setattr("apu_sklearn._models.feature_grid.TUNING_ROWS", 400)
+    rows, passes = [], Objective.passes
+    monkeypatch.setattr(
+        Objective, "passes", lambda f, *at: rows.append(f.design.sets.sizes.P) or passes(f, *at)
+    )
+    model = quick_purr(calibration=None, tol=1e-5)
+    expected, plain_passes = clone(model).fit(*sets_of(LARGE)), rows.count(9000)
+    rows.clear()
+    monkeypatch.setattr("apu_sklearn._models.design._KEPT_SAMPLE_ROWS", 800)
+    scores = map(model.fit(*sets_of(LARGE)).decision_function, sets_of(LARGE))
+    assert model.risk_ == pytest.approx(apu.risks.purr_risk(*scores, **PRIORS)[0])
+    assert model.risk_ == pytest.approx(expected.risk_, abs=1e-4)
+    assert rows.count(9000) < plain_passes
 
 
 def test_memory_mapped_rows_are_not_copied(tmp_path):

@@ -18,9 +18,10 @@ from apu_sklearn._solver.objective import Objective
 from apu_sklearn.risks import _formulas
 
 
-def objective_of(tables, loss, kernel="linear", sample_weight=None, streamed=False):
+def objective_of(tables, loss, kernel="linear", sample_weight=None, streamed=False, for_one=False):
     sets = read_fit_input(*tables[:2], tables[2:], sample_weight).numeric().sets(0, 3)
-    design = FeatureGrid.build(sets, kernel, 0.3, 8).usual[0].design(sets)
+    space = FeatureGrid.build(sets, kernel, 0.3, 8).usual[0]
+    design = space.design_for_one(sets) if for_one else space.design(sets)
     if streamed:
         design = Design(sets, design.features, design.basis)
     risk = _formulas.Risk(partial(_formulas.purr, a=0.4, b=0.3), loss, "abs")
@@ -54,6 +55,15 @@ def test_objective_gradient_is_its_numerical_derivative(seed, loss, kernel, cont
     objective, design = objective_of(tables, loss, kernel, rng.random(36), streamed)
     x = rng.normal(size=len(design.basis.variances) + 1)
     assert_allclose(objective(x)[1], approx_fprime(x, lambda x: objective(x)[0]), atol=1e-4)
+
+
+def test_turning_the_points_gives_the_objective_of_turning_the_rows():
+    rng = np.random.default_rng(0)
+    tables = [rng.normal(s, size=(12, 3)) for s in range(3)]
+    held, design = objective_of(tables, "logistic", "rbf")
+    unturned, _ = objective_of(tables, "logistic", "rbf", for_one=True)
+    x = rng.normal(size=len(design.basis.variances) + 1)
+    assert_allclose(np.hstack(unturned(x)), np.hstack(held(x)))
 
 
 @given(seed=st.integers(0, 10**6))
