@@ -1,5 +1,6 @@
 """Models of the kinds of positive that are already known: P against the unlabeled rows."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._models.fitted import Bounded, DecisionFunction, FeatureMap, LinearScore,
 from .._models.whitening import nystroem_axes
 from .._sets.sets import FEW_ROWS, Pair
 from .._utils.typing import Array
+from .histograms import selection, strongest_columns
 from .trees import boosting, default_forest, importances_of
 from .wrapped import fit_ratio
 
@@ -19,8 +21,29 @@ N_KNOWN = 4
 # Each positive counts once, and the unlabeled rows together this many times as much. On equal
 # masses, every penalty would be too weak for a few dozen positives.
 _ODDS = 3
-# The least and the most rows of a side to learn from. Between them, five for each positive do.
-_ROWS = (4000, 20_000)
+# The least rows of a side to learn from. Beyond them, five for each positive do.
+_LEAST_ROWS = 4000
+# The boosted trees' rounds times their learning rate.
+_BOOSTING_LENGTH = 5.6
+
+
+class Effort(NamedTuple):
+    """How much work the models get."""
+
+    rounds: int
+    trees: int
+    #: The most rows of a side.
+    rows: int
+    #: Whether the trees get only the strongest columns.
+    is_screened: bool
+
+    def rows_needed(self, n_positives: int) -> int:
+        """Return the most rows of a side that the models learn from."""
+        return int(np.clip(5 * n_positives, _LEAST_ROWS, self.rows))
+
+
+#: For one fit; and for the review loop, which fits every window of its backtest.
+FULL, LIGHT = Effort(80, 40, 20_000, False), Effort(45, 24, 10_000, True)
 
 
 class Known(NamedTuple):
@@ -36,42 +59,52 @@ def _linear(ratio: LogRatio, features: FeatureMap, axes: Array) -> LinearScore:
     return LinearScore(features, axes @ model.coef_[0].astype(float), intercept)
 
 
-def _fit_model(learner: Any, pair: Pair) -> LogRatio:
+def _fit_model(learner: Any, pair: Pair, features: Callable[[Array], Array]) -> LogRatio:
     masses = pair.first.effective_size, _ODDS * pair.first.effective_size
-    return fit_ratio(learner, pair.X, pair.weights, pair.seed, masses)
+    return fit_ratio(learner, pair.X.map(features), pair.weights, pair.seed, masses)
 
 
-def rows_needed(n_positives: int) -> int:
-    """Return the most rows of a side that the models learn from."""
-    return int(np.clip(5 * n_positives, *_ROWS))
-
-
-def fit_known(pair: Pair, n_jobs: int | None = None, is_late: Array | None = None) -> Known:
+def fit_known(
+    pair: Pair, n_jobs: int | None = None, is_late: Array | None = None, effort: Effort = FULL
+) -> Known:
     """Fit boosted trees, extra trees, a linear and a kernel model to the trees' columns.
 
     `is_late` marks the positives that were confirmed only after their period, as those to be found
     will be. They may differ from the others, so the forest and the kernel model learn from them
     alone, if they are enough.
     """
-    late = pair
+    limit, late = effort.rows_needed(len(pair.first)), None
     if is_late is not None and FEW_ROWS <= is_late.sum() < len(is_late):
         late = Pair.of(pair.first.take(np.flatnonzero(is_late)), pair.second, pair.seed)
-    pair, late = (own.drawn(rows_needed(len(pair.first))) for own in (pair, late))
+    pair = pair.drawn(limit)
+    late = pair if late is None else late.drawn(limit)
     kernel = default_rbf(late.sample(150).pooled()[0])
     axes = nystroem_axes(kernel)
+    columns = late_columns = (
+        strongest_columns(pair) if effort.is_screened else np.arange(pair.n_columns)
+    )
+    if effort.is_screened and late is not pair:
+        late_columns = strongest_columns(late)
+    rate = _BOOSTING_LENGTH / effort.rounds
     # With few and noisy positives, larger trees or steps and weaker penalties overfit.
     tasks = [
-        (boosting(80).set_params(learning_rate=0.07, max_leaf_nodes=8), pair),
-        (default_forest(40), late),
-        (LogisticRegression(C=0.3, max_iter=1000), pair),
         (
-            LogisticRegression(C=10, max_iter=1000),
-            late.with_rows(late.X.map(lambda Z: kernel.transform(Z) @ axes)),
+            boosting(effort.rounds).set_params(learning_rate=rate, max_leaf_nodes=8),
+            pair,
+            selection(columns).transform,
         ),
+        (default_forest(effort.trees), late, selection(late_columns).transform),
+        (LogisticRegression(C=0.3, max_iter=1000), pair, np.asarray),
+        (LogisticRegression(C=10, max_iter=1000), late, lambda Z: kernel.transform(Z) @ axes),
     ]
     trees, forest, linear, curved = Parallel(n_jobs, prefer="threads")(
         delayed(_fit_model)(*task) for task in tasks
     )
-    flat = _linear(linear, FeatureMap(), np.eye(pair.n_columns))
-    models = trees, forest, flat, _linear(curved, kernel, axes)
-    return Known(tuple(map(Bounded, models)), importances_of(forest.estimator))
+    models: tuple[DecisionFunction, ...] = (
+        selection(columns).then(trees),
+        selection(late_columns).then(forest),
+        _linear(linear, FeatureMap(), np.eye(pair.n_columns)),
+        _linear(curved, kernel, axes),
+    )
+    importances = np.bincount(late_columns, importances_of(forest.estimator), pair.n_columns)
+    return Known(tuple(map(Bounded, models)), importances)

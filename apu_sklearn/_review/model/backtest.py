@@ -22,6 +22,8 @@ from .likelihood import Evidence
 BACKTEST_WINDOWS = 4
 # Older windows would have under a sixteenth of the weight.
 _TRAINING_WINDOWS = 12
+# Rows with no label and low scores are much alike, so this many are evidence enough of a window.
+_ORDINARY_ROWS = 800
 
 #: Fits a task. A replay passes one that remembers its results.
 FitWindow = Callable[[Task], WindowFit]
@@ -82,6 +84,18 @@ def score_window(rows: LogRows, windows: list[Window], seed: int, fit_task: FitW
     return Scored(windows[-1], fit, Scores(members, excess), task.is_cross_fitted)
 
 
+def _thinned(counts: Array, scores: Scores, is_labeled: Array) -> Array:
+    """Let every few of the ordinary rows, in order of score, stand for those between them."""
+    total = scores.members.sum(axis=1)
+    is_ordinary = ~is_labeled & (counts > 0) & (total < np.quantile(total, 0.9))
+    is_ordinary &= scores.excess <= np.quantile(scores.excess, 0.9)
+    ordinary = np.flatnonzero(is_ordinary)[np.argsort(total[is_ordinary], kind="stable")]
+    step = max(len(ordinary) // _ORDINARY_ROWS, 1)
+    factors = np.where(is_ordinary, 0, 1)
+    factors[ordinary[step // 2 :: step]] = step
+    return counts * factors
+
+
 def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
     """List the scored windows' rows as evidence for the members' weights.
 
@@ -97,6 +111,8 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
         counts = counts * was_open
     scores = Scores(*map(np.concatenate, zip(*(own.scores for own in scored), strict=True)))
     window = np.searchsorted([own.window.last for own in scored], period)
+    for own in (window == number for number in range(len(scored))):
+        counts[own] = _thinned(counts[own], scores.take(own), labels[is_recent][own] != UNKNOWN)
     kept = np.flatnonzero(counts)
     return Evidence(
         scores=scores.take(kept),

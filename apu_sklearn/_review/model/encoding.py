@@ -94,8 +94,11 @@ def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
     Z = encoding.tree_columns(numbers, rows.derived)
 
     origins, is_one_hot = len(encoder.kinds_) + np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool)
-    if features and features.embedding and features.embedding.components is None:
-        outputs = encoder._outputs()
-        for k, i in enumerate(features.embedding.columns):
-            origins[k], is_one_hot[k] = outputs[i].column, outputs[i].role in ("level", "rare")
+    embedding, start = features and features.embedding, 0
+    if embedding and embedding.components is not None:
+        # A wide table has its singular vectors first, and then its telling columns.
+        embedding, start = embedding.beside, embedding.components.shape[1]
+    outputs = encoder._outputs()
+    for k, i in enumerate(embedding.columns if embedding else (), start):
+        origins[k], is_one_hot[k] = outputs[i].column, outputs[i].role in ("level", "rare")
     return Encoded(encoding, Z, origins, is_one_hot, findings)

@@ -4,30 +4,32 @@ This is the paper's step 2. With r the density ratio of the period to those nega
 ``e = max(0, 1 − 1/r)`` is the share of the rows at a point that the negatives leave unexplained.
 """
 
-from typing import NamedTuple, cast
+from dataclasses import replace
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import expit
+from sklearn.utils.parallel import Parallel, delayed
 
-from ..._diagnosis.columns import moved_columns
 from ..._estimates.held_out import Priors
-from ..._learning.contrast import Contrast, wrapped_contrast
+from ..._learning.contrast import Contrast
+from ..._learning.histograms import selection, shares_below, strongest_columns
 from ..._learning.trees import boosting, default_forest, importances_of
+from ..._learning.wrapped import fit_ratio
 from ..._models.feature_grid import FeatureCandidate, default_rbf
 from ..._models.fitted import (
     Blend,
     DecisionFunction,
-    Embedding,
-    FeatureMap,
-    LogRatio,
     TargetShare,
     Zero,
 )
 from ..._sets.folds import Folds
 from ..._sets.sets import Pair
 from ..._solver.solver import Solver
+from ..._utils.findings import EVIDENCE
 from ..._utils.named import Named
 from ..._utils.typing import Array
 from ...risks._formulas import Risk, wuu
@@ -41,10 +43,10 @@ _TOP_ROWS = 12
 # The chance that a bin's bound on the ratio is too high.
 _SIGNIFICANCE = 0.05
 # More of any of these costs time, and finds no more.
-_FOLDS, _TREES, _LANDMARKS, _ROWS = 3, 12, 300, 10_000
+_FOLDS, _TREES, _ROUNDS, _LANDMARKS, _STEPS, _ROWS = 3, 8, 12, 200, 20, 6000
 # The shares of a forest, which sees a kind that a few columns mark together; of boosted trees, for
 # the far end of one column; and of a kernel, for a kind that differs a little in many.
-_LEARNER_WEIGHTS = (0.3, 0.5, 0.2)
+_FOREST, _BOOSTING, _KERNEL = 0.3, 0.5, 0.2
 # So few rows lie in a kind that only a weak penalty lets it show.
 _ALPHA = 1e-5
 
@@ -68,9 +70,9 @@ def no_growth(n_rows: int, n_columns: int) -> Growth:
 
 def dating_columns(pair: Pair, origins: Array, is_one_hot: Array) -> Array:
     """Mark the columns of a pair that only date its rows. `origins` gives the user's for each."""
-    gaps = np.zeros(pair.n_columns)
-    moved = moved_columns(pair, None)
-    gaps[list(moved)] = list(moved.values())
+    # The most by which the two shares differ in any range of a column (Kuiper's V).
+    gaps = np.ptp(shares_below(pair.first) - shares_below(pair.second), axis=1)
+    gaps *= gaps > EVIDENCE * np.sqrt(sum(sample.unit_variance for sample in pair))
     # The rows that one category gains, the others lose.
     gaps = np.where(is_one_hot, np.bincount(origins, gaps * is_one_hot)[origins] / 2, gaps)
     return np.isin(origins, origins[gaps > _DATING_SHARE])
@@ -112,37 +114,50 @@ def _wuu(folds: Folds) -> Contrast:
     design = FeatureCandidate(kernel, "rbf").design(pair)
     # The risk does not read P.
     risk = Risk(lambda c, first, second: wuu(c, second, second, first, b=b), "sigmoid", "abs")
-    solver, alphas = Solver(risk, 30, scale=scale).rough, np.full(len(folds), _ALPHA * scale)
+    solver, alphas = Solver(risk, _STEPS, scale=scale).rough, np.full(len(folds), _ALPHA * scale)
     x = solver.solve(design, folds.weights(), alphas).x
     scores = pair.map_names(lambda name: folds.out_of_fold(name, design.scores(name, x)))
     return Contrast([design.model(x.mean(axis=0))], scores, "wUU")
 
 
-def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
-    """Tell a period, the pair's first sample, from the negatives, on some of the trees' columns."""
-    kept = FeatureMap(
-        Embedding(columns, np.zeros(len(columns), np.float32), np.ones(len(columns), np.float32))
-    )
-    whole = pair.with_rows(pair.X.map(kept.transform))
-    sample = whole.sample(_ROWS)
-    folds = Folds.split(sample, _FOLDS)
+def _trees(pair: Pair) -> tuple[Blend, Array]:
+    """Fit a forest and boosted trees. Return their weighted score, and each column's importance."""
+    columns = strongest_columns(pair)
+    X = pair.X.map(lambda Z: Z[:, columns])
     # A new kind is small and shows in few columns, so each split looks at twice the usual number.
     width = int(np.ceil(min(0.3 * len(columns), 2 * len(columns) ** 0.5)))
-    forest = default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width)
-    trees = boosting(15).set_params(learning_rate=0.3, max_leaf_nodes=6, l2_regularization=3)
-    task = folds, folds.weights(), ("first", "second"), n_jobs
-    parts = [wrapped_contrast(forest, *task), wrapped_contrast(trees, *task), _wuu(folds)]
-
-    def mixed(first: Contrast, *others: Contrast) -> Named[Array]:
-        return first.scores.map(lambda *g: _LEARNER_WEIGHTS @ expit(g), *(c.scores for c in others))
-
-    knots = excess_knots(mixed(*parts), Pair(sample, pair.seed))
-    scores = mixed(*(c.extended(sample, whole) if sample.is_subsample else c for c in parts))
-    importances = np.zeros(pair.n_columns)
-    importances[columns] = np.mean(
-        [importances_of(cast(LogRatio, m).estimator) for m in parts[0].models], axis=0
+    learners = (
+        default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width),
+        boosting(_ROUNDS).set_params(learning_rate=0.35, max_leaf_nodes=6, l2_regularization=3),
     )
-    models = tuple(TargetShare(model) for part in parts for model in part.models)
-    sizes = [len(part.models) for part in parts]
-    score = Blend(models, np.repeat(np.divide(_LEARNER_WEIGHTS, sizes), sizes), features=kept)
-    return Growth(score, scores.first, knots, importances)
+    forest, trees = (fit_ratio(learner, X, pair.weights, pair.seed) for learner in learners)
+    parts, weights = (TargetShare(forest), TargetShare(trees)), np.array([_FOREST, _BOOSTING])
+    importances = np.bincount(columns, importances_of(forest.estimator), pair.n_columns)
+    return Blend(parts, weights, features=selection(columns)), importances
+
+
+def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
+    """Tell a period, the pair's first sample, from the negatives, on some of the trees' columns."""
+    whole = pair.with_rows(pair.X.map(lambda Z: Z[:, columns]))
+    sample = whole.sample(_ROWS)
+    folds = Folds.split(sample, _FOLDS)
+    training = (
+        Pair(sample.with_weights(folds.weights().map(itemgetter(k))), pair.seed + k)
+        for k in range(len(folds))
+    )
+    fits = Parallel(n_jobs, prefer="threads")(delayed(_trees)(own) for own in training)
+    trees, kernel = [model for model, _ in fits], _wuu(folds)
+    held_out = folds.held_out_scores(trees).map(lambda t, k: t + _KERNEL * expit(k), kernel.scores)
+
+    def with_kernel(models: list[DecisionFunction]) -> Blend:
+        parts: tuple[DecisionFunction, ...] = *models, TargetShare(kernel.models[0])
+        return Blend(parts, np.r_[np.full(len(models), 1 / len(models)), _KERNEL])
+
+    scores = held_out.first
+    if sample.is_subsample:
+        # One fold's model scores the other rows, so that they are as noisy as the held-out ones.
+        scores = with_kernel(trees[:1])(whole.first.X)
+        scores[sample.first.origin] = held_out.first
+    importances = np.bincount(columns, np.mean([own for _, own in fits], axis=0), pair.n_columns)
+    score = replace(with_kernel(trees), features=selection(columns))
+    return Growth(score, scores, excess_knots(held_out, Pair(sample, pair.seed)), importances)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._learning.known import N_KNOWN, Known, fit_known, rows_needed
+from ..._learning.known import LIGHT, N_KNOWN, Known, fit_known
 from ..._models.fitted import Blend, Zero
 from ..._sets.folds import Folds
 from ..._sets.sets import Pair, Samples
@@ -52,7 +52,7 @@ def thinned(training: TrainingSet, draws: Array) -> TrainingSet:
     `draws` (n_rows,) are uniform. A row that is kept has its weight divided by that chance.
     """
     is_used, weights = training.weights > 0, np.zeros(len(draws))
-    limit = rows_needed(int((is_used & training.is_case).sum()))
+    limit = LIGHT.rows_needed(int((is_used & training.is_case).sum()))
     for side in (is_used & training.is_case, is_used & ~training.is_case):
         own = training.weights[side]
         chances = np.minimum(limit * own / own.sum() + (len(own) <= limit), 1)
@@ -67,7 +67,7 @@ def learn_known_kinds(Z: Array, training: TrainingSet, seed: int, n_jobs: int | 
     if not all(map(np.any, sides)):
         return Known((Zero(),) * N_KNOWN, np.zeros(Z.shape[1]))
     cases, others = (as_sample(Z, side, training.weights, None) for side in sides)
-    return fit_known(Pair.of(cases, others, seed), n_jobs, ~training.came_at_once[sides[0]])
+    return fit_known(Pair.of(cases, others, seed), n_jobs, ~training.came_at_once[sides[0]], LIGHT)
 
 
 def known_scores(known: Known, Z: Array) -> Array:

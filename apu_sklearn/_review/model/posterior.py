@@ -106,6 +106,9 @@ class Posterior:
         """Return the deviation s of the new kinds' process at each row."""
         return _NEW_KIND_DEVIATION * self.new_share(rows)
 
+    def _correlations(self, first: Rows, second: Rows) -> list[Array]:
+        return [kernel_matrix(first.Z * s, second.Z * s, "rbf", 1.0) for s in self.scales]
+
     def kernel(self, first: Rows, second: Rows) -> Array:
         """Return the process's covariances (n_first, n_second) before any verdict.
 
@@ -114,7 +117,7 @@ class Posterior:
         """
         if not len(second.Z):
             return np.empty((len(first.Z), 0))
-        known, new = (kernel_matrix(first.Z * s, second.Z * s, "rbf", 1.0) for s in self.scales)
+        known, new = self._correlations(first, second)
         deviations = np.outer(self.new_deviation(first), self.new_deviation(second))
         return self.known_variance * known + deviations * new
 
@@ -129,10 +132,18 @@ class Posterior:
 
     def log_odds(self, rows: Rows) -> Array:
         """Return ``z₀ + F @ mean(w)``, (n_rows,)."""
-        w = self.coefficients.mean
-        blocks = row_blocks(len(rows.Z), 8 * (len(w) + rows.Z.shape[1]))
-        shifts = [self.features(rows.take(block)) @ w for block in blocks]
-        return self.prior_log_odds(rows) + np.concatenate(shifts)
+        by_parameter, by_landmark = np.split(self.coefficients.mean, [len(self.prior.mean)])
+        gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
+        z = self.prior_log_odds(rows) + gradient @ (self.prior.root @ by_parameter)
+        # The products are taken from the right, so that F is never formed.
+        weights = self.whitening @ by_landmark
+        new_weights = weights * self.new_deviation(self.landmarks)
+        for block in row_blocks(len(z), 8 * len(weights), 2**20) if len(weights) else ():
+            some = rows.take(block)
+            known, new = self._correlations(some, self.landmarks)
+            z[block] += self.known_variance * (known @ weights)
+            z[block] += self.new_deviation(some) * (new @ new_weights)
+        return z
 
     def covariance(self, rows: Rows) -> Array:
         """Return that of z (n_rows, n_rows): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
