@@ -1,15 +1,24 @@
 """Turning the states that earlier releases saved into today's."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
+from ._review.counting.census import Census, layout_of
+from ._review.counting.strata import Strata, bins_of
+from ._review.counting.timing import undated_timing
 from ._review.data.derived import Derived
 from ._review.data.labels import Labels
+from ._review.data.windows import join_periods
 from ._review.model.chances import Scores
 from ._review.model.encoding import Encoding
 from ._review.model.posterior import Posterior, Rows
+from ._review.outputs.calibration import Calibration
 from ._review.record import Current, Models, Record
+from ._review.updating import learn_verdicts
+from ._utils.blocks import normalised
 from ._utils.saving import State
 from ._utils.typing import Array
 from .preprocessing._categories import Levels
@@ -61,12 +70,41 @@ def _posterior(belief: Any) -> Posterior:
     return Posterior(belief.prior, belief.metrics, landmarks, belief.whitening, belief.coefficients)
 
 
+def _census(labels: Labels, z: Array) -> Census:
+    """Make up for the earlier periods' scores, which format 3 did not keep.
+
+    Their rows are taken to be spread like the last period's, whose log-odds are z, and their known
+    cases like its chances. Their verdicts count as found, and as no evidence.
+    """
+    _, bins = np.unique(bins_of(z), return_inverse=True)
+    by_rows, by_chance = (normalised(np.bincount(bins, w)) for w in (np.ones(len(z)), expit(z)))
+    earlier = np.flatnonzero(labels.count()[:-1])
+    n_open, n_confirmed, n_found = (
+        labels.count(marks)[earlier]
+        for marks in (labels.is_open, labels.confirmed, labels.found & ~labels.confirmed)
+    )
+    waiting, tips = np.outer(n_open, by_rows).ravel(), np.outer(n_found, by_chance).ravel()
+    strata = Strata(*np.zeros((len(Strata._fields), len(waiting))))._replace(
+        period=np.repeat(earlier, len(by_rows)),
+        log_odds=np.tile(np.bincount(bins, z) / np.bincount(bins), len(earlier)),
+        open=waiting + tips,
+        confirmed=np.outer(n_confirmed, by_chance).ravel(),
+        tips=tips,
+        waiting=waiting,
+    )
+    windows = join_periods(labels.count(), labels.count(labels.found))
+    layout = layout_of(windows, np.zeros(len(windows), bool), undated_timing(labels))
+    return Census(strata, np.empty(0, np.intp), np.empty(0, np.intp), layout)
+
+
 def review_classifier(state: State) -> State:
     """Gather format 3's private attributes into a `Record`."""
     state |= {"entities": None, "value": None}
     if "_ledger_" not in state:
         return state
     posterior, rows = _posterior(state.pop("_belief_")), state.pop("_rows_").migrated()
+    labels, z = Labels(**vars(state.pop("_ledger_"))), state.pop("_log_odds_")
+    del state["_open_belief_"]
     cells, numbers = state.pop("_cells_"), state.pop("_numbers_")
     period_column = state.pop("_period_column_")
     state["_dropped_columns_"] = [] if period_column is None else [period_column]
@@ -78,22 +116,21 @@ def review_classifier(state: State) -> State:
         current=Current(cells or numbers, np.full(len(rows.Z), np.nan), None, rows),
         usual=state.pop("_usual_"),
         prior=posterior,
-        prior_without_rate=_posterior(state.pop("_open_belief_")),
+        census=_census(labels, posterior.prior_log_odds(rows)),
         stated_rate=state.pop("_stated_"),
         groups=state.pop("_groups_"),
         backtest=state.pop("_trials_"),
         delays=None,
         findings=state.pop("_fit_findings_"),
     )
-    state["_record_"] = Record(
-        models=models,
-        labels=Labels(**vars(state.pop("_ledger_"))),
-        posterior=posterior,
-        log_odds=state.pop("_log_odds_"),
-        cases=state["cases_"],
-        audited_cases=state["audited_cases_"],
-        missed_value=None,
-        confirmation_rate=state["confirmation_rate_"],
-        findings=state.pop("_findings_"),
+    # The chances and the last period's counts stay as they were saved, until the next update.
+    counts, offset = learn_verdicts(models, labels).counts, posterior.unconfirmed_offset
+    counts = replace(
+        counts,
+        cases=[*counts.cases[:-1], state["cases_"]],
+        audited=[*counts.audited[:-1], state["audited_cases_"]],
+        rate=state["confirmation_rate_"],
     )
+    calibration, findings = Calibration(shift=offset, unconfirmed=offset), state.pop("_findings_")
+    state["_record_"] = Record(models, labels, posterior, z, calibration, counts, findings)
     return state

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from streams import CarefulTrees, Trees
 
 import apu_sklearn as apu
-from apu_sklearn._review.model import backtest
+from apu_sklearn._review.model import detectors
 
 
 class Desk:
@@ -37,7 +37,7 @@ class NoNewKinds(Desk):
     """Every column is taken to date the rows, so nothing is searched for growth."""
 
     def start(self, *table: Any) -> None:
-        with patch.object(backtest, "dating_columns", lambda pair, origins, _: origins >= 0):
+        with patch.object(detectors, "dating_columns", lambda pair, origins, _: origins >= 0):
             super().start(*table)
 
 

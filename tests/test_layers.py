@@ -18,6 +18,7 @@ LAYERS = [
     "_base",
     "_review.data",
     "_review.model",
+    "_review.counting",
     "_review.outputs",
     "_review.report",
     "_review _blend _apu _plug_in _pu _puc _weighter priors metrics",

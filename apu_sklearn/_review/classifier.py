@@ -63,7 +63,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         held out, and may use the whole period, so it differs from `predict_proba`.
     cases_ : Estimate
         The last period's number of cases, found or not: its `value`, and the `low` and `high` of
-        its 95% interval.
+        its 95% interval. It takes in any audit, and follows the audit where the two clash.
     audited_cases_ : Estimate or None
         The same from the `audit` alone. It is wider, and holds whatever the model gets wrong.
     missed_value_ : Estimate or None
@@ -187,8 +187,9 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     def _keep(self, record: Record) -> "ReviewClassifier":
         """Store a record, and show its public parts."""
         self._record_, self.encoder_ = record, record.models.encoding.encoder
-        self.chances_, self.confirmation_rate_ = expit(record.log_odds), record.confirmation_rate
-        self.cases_, self.audited_cases_ = record.cases, record.audited_cases
+        self.chances_ = expit(record.calibration.of_any_rows(record.log_odds))
+        self.cases_, self.audited_cases_ = record.counts.cases[-1], record.counts.audited[-1]
+        self.confirmation_rate_ = record.counts.rate
         self.missed_value_ = record.missed_value
         return self
 

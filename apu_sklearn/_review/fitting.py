@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from .._explain.usual import Usual, find_usual
 from .._utils.typing import Array
+from .counting.census import take_census
 from .data.cells import take_cells
 from .data.derived import Derived, derive
 from .data.entities import looks_like_entity
@@ -23,7 +24,6 @@ from .model.backtest import (
     Scored,
     evidence_of,
     score_window,
-    tree_columns,
 )
 from .model.chances import log_odds
 from .model.delays import learn_delays
@@ -31,7 +31,7 @@ from .model.detectors import fit_window
 from .model.encoding import Encoding
 from .model.groups import new_groups
 from .model.likelihood import fit_parameters
-from .model.posterior import Posterior, Rows, column_scales
+from .model.posterior import Posterior
 from .record import Current, Models
 from .report.checks import check_backtest, check_dating
 from .report.input_checks import check_cases, check_entities, check_last_period, check_values
@@ -75,14 +75,12 @@ def _current(log: Log, drawn: Drawn, scored: Scored) -> Current:
     """Gather the period under review, in X's order."""
     own = np.flatnonzero(drawn.rows.period == log.labels.last)
     order = np.argsort(drawn.positions[own])
-    # Z has two digits, so half precision loses nothing that a distance would show.
-    Z = tree_columns(scored.fit, drawn.rows.take(own[order])).astype(np.float16)
     values, now = log.arguments.values, log.labels.now
     return Current(
         cells=take_cells(drawn.cells.typed, own[order]),
         times=log.arguments.times.values[now],
         values=None if values is None else np.fmax(values[now], 0),
-        rows=Rows(Z, scored.scores.take(order)),
+        rows=scored.rows.take(order),
     )
 
 
@@ -94,11 +92,16 @@ def _usual(rows: LogRows, z: Array, encoding: Encoding, derived: Derived) -> Usu
     return find_usual(X, z, expit(z).mean(), outputs)
 
 
-def fit_models(log: Log, settings: Settings, fit_task: FitWindow | None = None) -> Models:
+def fit_models(
+    log: Log,
+    settings: Settings,
+    prepared: Prepared | None = None,
+    fit_task: FitWindow | None = None,
+) -> Models:
     """Score the recent windows, weigh the scores, and describe what is new."""
     labels, (stated_rate, seed, n_jobs, report) = log.labels, settings
     report(f"reading {labels.count().sum():,} rows in {np.count_nonzero(labels.count())} period(s)")
-    windows, drawn, derived, unlisted = prepare(log, seed)
+    windows, drawn, derived, unlisted = prepared or prepare(log, seed)
     rows, fit_task = drawn.rows, fit_task or partial(fit_window, n_jobs=n_jobs)
     ends = range(1, len(windows) + 1)[-BACKTEST_WINDOWS:]
     scored: list[Scored] = []
@@ -111,15 +114,10 @@ def fit_models(log: Log, settings: Settings, fit_task: FitWindow | None = None) 
     evidence, current = evidence_of(log, rows, scored), _current(log, drawn, scored[-1])
     own = np.flatnonzero(rows.period == labels.last)
     some = rows.take(own[rows.is_in_sample[own]])
-    scales = column_scales(last.importances, tree_columns(last, some))
-    priors = {
-        rate: Posterior.before_verdicts(
-            fit_parameters(evidence, rate, len(windows) > 1), scales, current.rows
-        )
-        for rate in {stated_rate, None}
-    }
-    parameters = priors[stated_rate].prior_mean
-    z = log_odds(parameters, scored[-1].scores.take(rows.is_in_sample[own]))
+    posterior = fit_parameters(evidence, stated_rate, has_delay=len(windows) > 1)
+    prior = Posterior.before_verdicts(posterior, last.scales, current.rows)
+    parameters = prior.prior_mean
+    z = log_odds(parameters, scored[-1].rows.scores.take(rows.is_in_sample[own]))
 
     report("looking for new groups of rows")
     encoding = last.encoding.for_users_table(log.arguments.X, drawn.cells.styles)
@@ -134,8 +132,8 @@ def fit_models(log: Log, settings: Settings, fit_task: FitWindow | None = None) 
         detectors=last.detectors,
         current=current,
         usual=_usual(some, z, last.encoding, derived),
-        prior=priors[stated_rate],
-        prior_without_rate=priors[None],
+        prior=prior,
+        census=take_census(log, drawn, windows, scored, prior, delays, seed),
         stated_rate=stated_rate,
         groups=new_groups(drawn, windows, last.encoding, dating, seed),
         backtest=backtest_results(evidence, parameters, scored, labels.names),

@@ -13,7 +13,7 @@ from .outputs.queue import VERDICTS_TO_SETTLE, OpenGroup, pick, with_probes
 from .outputs.reasons import HistoryExplainer
 from .record import Record
 from .report.front import Report
-from .report.summarise import expected_finds, kinds_of, periods_of
+from .report.summarise import expected_finds, kinds_of, periods_of, undated_delays
 
 # The page shows the top of the queue, and a reason names a few columns.
 _ROWS_SHOWN, _COLUMNS_NAMED = 10, 3
@@ -77,16 +77,16 @@ def report_of(record: Record) -> Report:
     models, column = record.models, record.models.derived.value_column
     values = models.current.values
     return Report(
-        periods=periods_of(labels, record.posterior.parameters, record.cases),
+        periods=periods_of(labels, record.counts),
         kinds=kinds_of(labels, record.models.groups, open_places, expit(z)),
         backtest=list(record.models.backtest),
         findings=list(record.findings),
-        audited_cases=record.audited_cases,
+        audited_cases=record.counts.audited[-1],
         outlook=expected_finds(expit(z)),
         queue={"label": rows if labels.index is None else labels.index[rows], **top},
         value_column=None if column is None else models.encoding.encoder._input_names()[column],
         found_value=None if values is None else float(values @ labels.found[labels.now]),
         missed_value=record.missed_value,
-        delays=models.delays,
+        delays=models.delays or undated_delays(labels, record.counts),
         period=labels.unit,
     )

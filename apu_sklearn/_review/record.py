@@ -9,12 +9,15 @@ from .._explain.usual import Usual
 from .._utils.findings import Finding
 from .._utils.typing import Array, Matrix
 from ..preprocessing._columns import Column
+from .counting.census import Census
 from .data.derived import Derived
 from .data.labels import Labels
 from .model.detectors import Detectors
 from .model.encoding import Encoding
 from .model.kinds import Group
 from .model.posterior import Posterior, Rows
+from .outputs.calibration import Calibration
+from .outputs.counts import Counts
 from .report.summary import BacktestResult
 
 
@@ -42,13 +45,14 @@ class Models:
     current: Current
     #: What the reasons compare a row with.
     usual: Usual
-    #: Before this period's verdicts. A stated rate is checked against the one that does without it.
+    #: Before this period's verdicts.
     prior: Posterior
-    prior_without_rate: Posterior
+    #: The earlier periods.
+    census: Census
     stated_rate: float | None
     groups: list[Group]
     backtest: list[BacktestResult]
-    #: As in the report.
+    #: As in the report, if the confirmations have dates.
     delays: dict[str, Array] | None
     findings: list[Finding]
 
@@ -60,20 +64,24 @@ class Record:
     models: Models
     labels: Labels
     posterior: Posterior
-    #: For each row of the period under review, without its own verdict.
+    #: For each row of the period under review, without its own verdict and before calibration.
     log_odds: Array
-    cases: Estimate
-    audited_cases: Estimate | None
-    missed_value: Estimate | None
-    confirmation_rate: Estimate
+    calibration: Calibration
+    counts: Counts
     findings: list[Finding]
+
+    @property
+    def missed_value(self) -> Estimate | None:
+        """The value of the period's missed cases, if there is a `value`."""
+        return None if self.models.current.values is None else self.counts.missed_value
 
     def open_rows(self) -> tuple[Array, Array]:
         """Return the open rows' places in the period, and their log-odds of being a case."""
         places = np.flatnonzero(self.labels.is_open[self.labels.now])
-        return places, self.log_odds[places] + self.posterior.unconfirmed_offset
+        return places, self.calibration.of_open_rows(self.log_odds[places])
 
     def score(self, numbers: Matrix, derived: Array) -> Array:
         """Return the log-odds of new rows, from their numbers and derived columns."""
         Z = self.models.encoding.tree_columns(numbers, derived)
-        return self.posterior.log_odds(Rows(Z, self.models.detectors(Z)))
+        z = self.posterior.log_odds(Rows(Z, self.models.detectors(Z)))
+        return self.calibration.of_any_rows(z)

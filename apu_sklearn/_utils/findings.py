@@ -28,6 +28,8 @@ _INDEPENDENT = {
     "value",
     "overruled",
     "leak",
+    "tips",
+    "undated",
 }
 
 

@@ -7,7 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from apu_sklearn._review.outputs.audit import audited_count, draw_audit
+from apu_sklearn._review.outputs.audit import Audit, audited_count, draw_audit, with_audit
+
+
+def audit_of(chances, rows, y, draw_chances):
+    return Audit(
+        1.0 * y, chances[rows], draw_chances, len(chances), sum(chances), chances @ chances
+    )
 
 
 @given(st.integers(1, 60), st.integers(0, 1000))
@@ -31,7 +37,9 @@ def test_over_all_possible_draws_the_count_is_unbiased_and_its_interval_holds():
     y = np.arange(12) % 2 == 0
     chances = np.where(y, 0.7, 0.2) + np.linspace(-0.1, 0.1, 12)
     draws = [np.array(rows) for rows in combinations(range(12), 4)]
-    found = [audited_count(chances, rows, y[rows], np.full(4, 1 / 3), 7) for rows in draws]
+    found = [
+        audited_count(audit_of(chances, rows, y[rows], np.full(4, 1 / 3)), 7) for rows in draws
+    ]
     assert np.mean([count.value for count in found]) == pytest.approx(7 + 6, abs=0.01)
     assert np.mean([count.low <= 13 <= count.high for count in found]) >= 0.95
 
@@ -39,9 +47,9 @@ def test_over_all_possible_draws_the_count_is_unbiased_and_its_interval_holds():
 @pytest.mark.parametrize("hits", [0, 3, 20])
 def test_with_no_model_the_interval_is_about_the_exact_binomial_one(hits):
     y, exact = np.arange(100) < hits, stats.binomtest(hits, 100).proportion_ci()
-    count = audited_count(np.full(10_000, 0.05), np.arange(100), y, np.full(100, 0.01), 0)
+    count = audited_count(audit_of(np.zeros(10_000), np.arange(100), y, np.full(100, 0.01)), 0)
     assert count.value == pytest.approx(100 * hits, abs=1e-6)
-    assert_allclose([count.low, count.high], 10_000 * np.array(exact), rtol=0.1, atol=125)
+    assert_allclose([count.low, count.high], 10_000 * np.array(exact), rtol=0.07, atol=2)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +60,30 @@ def test_the_audit_is_unbiased_and_covers_whatever_the_model_says(share, is_righ
     chances = rng.beta(0.3, 0.3 / share - 0.3, 2000)
     y = rng.random(2000) < (chances if is_right else rng.permutation(chances))
     draws = (draw_audit(chances, 50, seed) for seed in range(300))
-    found = [audited_count(chances, rows, y[rows], drawn, 0) for rows, drawn in draws]
+    found = [audited_count(audit_of(chances, rows, y[rows], drawn), 0) for rows, drawn in draws]
     assert np.mean([e.low <= y.sum() <= e.high for e in found]) > 0.92
     assert np.mean([e.value for e in found]) == pytest.approx(y.sum(), abs=12)
+
+
+@pytest.mark.parametrize(("n_sure", "n_missed"), [(0, 40), (30, 60), (100, 150), (60, 0)])
+def test_the_audit_holds_where_the_model_is_sure_and_wrong(n_sure, n_missed):
+    """It gives harmless rows a chance near 1, and the missed cases one near 0."""
+    chances = np.where(np.arange(1500) < n_sure, 0.97, 1e-4)
+    y = np.arange(1500) >= 1500 - n_missed
+    draws = (draw_audit(chances, 50, seed) for seed in range(150))
+    found = [audited_count(audit_of(chances, rows, y[rows], drawn), 0) for rows, drawn in draws]
+    assert np.mean([e.low <= n_missed <= e.high for e in found]) >= 0.93
+
+
+def test_the_model_narrows_an_audit_that_agrees_and_yields_to_one_that_does_not():
+    rng = np.random.default_rng(0)
+    draws = rng.normal(500, 25, 4000)
+
+    def ends(hits):
+        y = np.arange(400) < hits
+        audit = audit_of(np.zeros(10_000), np.arange(400), y, np.full(400, 0.04))
+        return np.quantile(with_audit(draws, audit, rng), [0.025, 0.975])
+
+    # Two normal distributions: the audit's deviation is 10,000·√(0.05·0.95·0.96 / 400) = 107.
+    assert_allclose(ends(20), 500 + np.array([-1.96, 1.96]) * (25**-2 + 107**-2) ** -0.5, atol=12)
+    assert_allclose(ends(100), 10_000 * np.array(stats.binomtest(100, 400).proportion_ci()), 0.02)

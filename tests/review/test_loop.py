@@ -41,9 +41,11 @@ def test_the_loop_finds_a_new_kind_and_passes_over_a_harmless_one():
     job = monthly_job((1500, 1500, 1500), new=0.03, harmless=0.03, share=0.02, rate=0.5)
     desk = job.fit()
     assert "new" in set(desk.queue(20)["picked_for"])
-    reviewed = job.kind[~np.isnan(job.review(desk, 20, rounds=5))]
+    # There are about 75 cases. Once they are found, one pick is as good as another.
+    verdicts = job.review(desk, 20, rounds=4)
+    assert np.sum(job.kind[verdicts == 0] == 3) < 0.35 * np.sum(job.kind[verdicts == 1] == 2)
+    reviewed = job.kind[~np.isnan(job.review(desk, 20, verdicts=verdicts))]
     assert np.sum(reviewed == 2) > 0.7 * np.sum(job.kind == 2)
-    assert np.sum(reviewed == 3) < 0.5 * np.sum(reviewed == 2)
     assert desk.cases_.low <= job.y[job.now].sum() <= desk.cases_.high
     assert desk.cases_.low >= np.isin(reviewed, (1, 2)).sum()
     new, harmless = desk.predict_proba(job.X.iloc[:2].assign(a=0, b=[5, 0], c=[0, 5]))[:, 1]

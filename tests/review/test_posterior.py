@@ -39,8 +39,7 @@ def textbook():
     a = fsolve(lambda a: Y - chance(a) - a, np.zeros(25))
     noise = np.diag(1 / (chance(a) * (1 - chance(a))))
     covariance = K - K[:, :25] @ linalg.solve(K[:25, :25] + noise, K[:25])
-    theta = THETA + PRIOR.prior.covariance @ J[:25].T @ a
-    return logit(p), K, logit(p) + K[:, :25] @ a, covariance, theta
+    return logit(p), K, logit(p) + K[:, :25] @ a, covariance
 
 
 def test_before_any_verdict_it_is_the_prior(textbook):

@@ -108,17 +108,17 @@ def _is_plain_floats(values: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype == np.float64 and not np.ma.isMA(values)
 
 
-def read_values(values: Any, name: Any) -> Array:
-    """Read the column that `value` names."""
-    column = as_column(values, name)
+def read_values(values: Any, argument: str) -> Array:
+    """Read a column of numbers. `argument` says how the user gave it."""
+    column = as_column(values, argument)
     kind, style, _ = reading_of(column)
     numbers = read(column, style if kind == "number" and style else Style("number", "."))[0]
     if (bad := ~column.gaps & (~np.isfinite(numbers) | (kind == "date"))).any():
         row = int(np.argmax(bad))
         cell = column.take(np.array([row])).each(lambda cell: cell)[0]
         raise ValueError(
-            f"value={name!r} holds {cell!r} at row {row}, which is not a number. Correct or empty "
-            "such cells, or name another column."
+            f"{argument} holds {cell!r} at row {row}, which is not a number. Correct or empty "
+            "such cells, or use another column."
         )
     # A column of plain floats is only read, so it needs no copy.
     return np.asarray(values) if _is_plain_floats(values) else numbers
@@ -205,7 +205,9 @@ def read_arguments(
         y=confirmed,
         times=times,
         confirmed_at=dates,
-        values=None if value_column is None else read_values(column_at(X, value_column), value),
+        values=None
+        if value_column is None
+        else read_values(column_at(X, value_column), f"value={value!r}"),
         groups=vectors["groups"],
         index=index,
     )

@@ -17,6 +17,7 @@ from .chances import Scores
 from .detectors import Task, WindowFit
 from .known_kinds import FOLDS
 from .likelihood import Evidence
+from .posterior import Rows
 
 #: The period under review and three windows before it. Older ones say little of today's weights.
 BACKTEST_WINDOWS = 4
@@ -30,11 +31,11 @@ FitWindow = Callable[[Task], WindowFit]
 
 
 class Scored(NamedTuple):
-    """A window, its fit, and the held-out scores of all its rows."""
+    """A window, its fit, and all its rows with their held-out scores."""
 
     window: Window
     fit: WindowFit
-    scores: Scores
+    rows: Rows
     is_cross_fitted: bool
 
 
@@ -76,12 +77,15 @@ def score_window(rows: LogRows, windows: list[Window], seed: int, fit_task: FitW
     """Score the last of some windows. Its rows beyond the task's are new to the models."""
     task, is_held = task_for(rows, windows, seed)
     fit, is_own = fit_task(task), windows[-1].holds(rows.period)
-    members, excess = np.empty((is_own.sum(), fit.scores.members.shape[1])), np.empty(is_own.sum())
-    members[is_held[is_own]], excess[is_held[is_own]] = fit.scores
+    parts = [fit.rows]
     if len(others := np.flatnonzero(is_own & ~is_held)):
         Z = tree_columns(fit, rows.take(others))
-        members[~is_held[is_own]], excess[~is_held[is_own]] = fit.detectors(Z)
-    return Scored(windows[-1], fit, Scores(members, excess), task.is_cross_fitted)
+        parts.append(Rows(Z, fit.detectors(Z)))
+    order = np.argsort(np.r_[np.flatnonzero(is_own & is_held), others])
+    # Z has two digits, so half precision loses nothing that a distance would show.
+    Z = np.concatenate([part.Z for part in parts], dtype=np.float16)
+    scores = Scores(*map(np.concatenate, zip(*(part.scores for part in parts), strict=True)))
+    return Scored(windows[-1], fit, Rows(Z, scores).take(order), task.is_cross_fitted)
 
 
 def _thinned(counts: Array, scores: Scores, is_labeled: Array) -> Array:
@@ -109,7 +113,7 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
     n_late_cases = (was_open & (period < last) & (labels[is_recent] == 1)).sum()
     if log.confirmations is not None and n_late_cases >= FEW_ROWS:
         counts = counts * was_open
-    scores = Scores(*map(np.concatenate, zip(*(own.scores for own in scored), strict=True)))
+    scores = Scores(*map(np.concatenate, zip(*(own.rows.scores for own in scored), strict=True)))
     window = np.searchsorted([own.window.last for own in scored], period)
     for own in (window == number for number in range(len(scored))):
         counts[own] = _thinned(counts[own], scores.take(own), labels[is_recent][own] != UNKNOWN)

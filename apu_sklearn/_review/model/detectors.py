@@ -26,6 +26,7 @@ from .known_kinds import (
     thinned,
     training_weights,
 )
+from .posterior import Rows, column_scales
 
 #: New kinds are measured against this many windows.
 REFERENCE_WINDOWS = 2
@@ -67,13 +68,13 @@ class Task(NamedTuple):
 
 
 class WindowFit(NamedTuple):
-    """A window's models, and the held-out scores of its rows in the `Task`."""
+    """A window's models, and its rows in the `Task` with their held-out scores."""
 
     encoding: Encoding
     detectors: Detectors
-    scores: Scores
-    #: Each column's importance to the known kinds and to the new ones, (2, n_columns).
-    importances: Array
+    rows: Rows
+    #: As in the `Posterior`.
+    scales: Array
     #: The positions of the user's columns that date the window's rows.
     dating: list[int]
     findings: list[Finding]
@@ -146,8 +147,8 @@ def fit_window(task: Task, n_jobs: int | None) -> WindowFit:
     return WindowFit(
         encoded.encoding,
         Detectors(known.models, growth.score, growth.knots),
-        _scores(ratios, growth.held_out, growth.knots),
-        np.array([known.importances, growth.importances]),
+        Rows(Z[is_own], _scores(ratios, growth.held_out, growth.knots)),
+        column_scales(np.array([known.importances, growth.importances]), Z[is_own]),
         dating[dating < len(encoded.encoding.encoder.kinds_)].tolist(),
         encoded.findings,
     )

@@ -94,10 +94,11 @@ def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
     Z = encoding.tree_columns(numbers, rows.derived)
 
     origins, is_one_hot = len(encoder.kinds_) + np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool)
-    embedding, start = features and features.embedding, 0
+    embedding, start = features.embedding if features else None, 0
     if embedding and embedding.components is not None:
         # A wide table has its singular vectors first, and then its telling columns.
-        embedding, start = embedding.beside, embedding.components.shape[1]
+        start = embedding.components.shape[1]
+        embedding = embedding.beside
     outputs = encoder._outputs()
     for k, i in enumerate(embedding.columns if embedding else (), start):
         origins[k], is_one_hot[k] = outputs[i].column, outputs[i].role in ("level", "rare")

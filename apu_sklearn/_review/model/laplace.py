@@ -30,9 +30,9 @@ class Gaussian:
     mean: Array
     covariance: Array
 
-    def draws(self, count: int = 400) -> Array:
-        """Return the same random points (count, n) at every call, in pairs around the mean."""
-        noise = np.random.default_rng(0).normal(size=(count // 2, len(self.mean)))
+    def draws(self, count: int, seed: int = 0) -> Array:
+        """Return random points (count, n), in pairs around the mean."""
+        noise = np.random.default_rng(seed).normal(size=(count // 2, len(self.mean)))
         return self.mean + np.r_[noise, -noise] @ self.root.T
 
     @cached_property
@@ -46,9 +46,10 @@ class Gaussian:
 class Outcomes:
     """Observed outcomes, and how their chances depend on the parameters θ (n_parameters,)."""
 
-    #: Takes the predictors by name, and returns each outcome's chance of a yes (n_outcomes,).
+    #: Takes the predictors (n_rows,) by name, and returns the chance of a yes for each row, or for
+    #: each of several outcomes of each row: (n_rows,) or (n_outcomes, n_rows).
     formula: Callable[..., Array]
-    #: For each predictor, the sparse matrix D (n_outcomes, n_parameters) that gives it as D @ θ.
+    #: For each predictor, the sparse matrix D (n_rows, n_parameters) that gives it as D @ θ.
     designs: dict[str, Matrix]
     #: The share of yes in each outcome, and the number of rows that it stands for.
     y: Array
@@ -64,26 +65,30 @@ class Outcomes:
     def log_likelihood(self, theta: Array) -> float:
         """Return ``Σ count·(y·log p + (1 − y)·log(1 − p))``."""
         p = self._chances(self.predictors(theta))
-        return float(self.counts @ (xlogy(self.y, p) + xlog1py(1 - self.y, -p)))
+        return float(np.sum(self.counts * (xlogy(self.y, p) + xlog1py(1 - self.y, -p))))
 
     def gradient_and_information(self, theta: Array) -> tuple[Array, Array]:
         """Return the log likelihood's gradient ``Jᵀ·w·(y − p)``, and Fisher's ``Jᵀ·w·J``.
 
-        J (n_outcomes, n_parameters) is ∂p/∂θ, and ``w = count / (p·(1 − p))``.
+        J is ∂p/∂θ, with a row for each outcome, and ``w = count / (p·(1 − p))``.
         """
         predictors = self.predictors(theta)
         p = self._chances(predictors)
-        jacobian = np.zeros((len(p), len(theta)))
+        jacobian = np.zeros((*p.shape, len(theta)))
         for name, (rows, columns, values) in self._entries.items():
             slope = (self._chances(predictors | {name: predictors[name] + _STEP}) - p) / _STEP
-            jacobian[rows, columns] += slope[rows] * values
-        weights = self.counts / (p * (1 - p))
-        return jacobian.T @ (weights * (self.y - p)), (jacobian.T * weights) @ jacobian
+            jacobian[..., rows, columns] += slope[..., rows] * values
+        is_seen = self.counts > 0
+        J, p, y = jacobian[is_seen], p[is_seen], self.y[is_seen]
+        weights = self.counts[is_seen] / (p * (1 - p))
+        return J.T @ (weights * (y - p)), (J.T * weights) @ J
 
     @cached_property
     def _entries(self) -> dict[str, tuple[Array, Array, Array]]:
         entries = {name: design.tocoo() for name, design in self.designs.items()}
-        return {name: (found.row, found.col, found.data) for name, found in entries.items()}
+        return {
+            name: (found.row, found.col, found.data) for name, found in entries.items() if found.nnz
+        }
 
 
 class Approximation(NamedTuple):

@@ -82,13 +82,6 @@ class Posterior:
         return Parameters.from_vector(self.prior.mean)
 
     @property
-    def parameters(self) -> Gaussian:
-        """The distribution of ``θ = θ₀ + R @ w`` after the verdicts. R is the prior's root."""
-        root, own = self.prior.root, slice(len(self.prior.mean))
-        mean = self.prior.mean + root @ self.coefficients.mean[own]
-        return Gaussian(mean, root @ self.coefficients.covariance[own, own] @ root.T)
-
-    @property
     def unconfirmed_offset(self) -> float:
         """``log(1 − c·F(0))``: what is added to a row's log-odds if it is not confirmed so far."""
         return float(np.log1p(-expit(self.prior_mean.rate) * expit(self.prior_mean.at_once)))

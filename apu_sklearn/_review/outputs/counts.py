@@ -1,67 +1,185 @@
-"""How many cases there are, found or not."""
+"""How many cases each period has, found or not, and what the last period's missed ones are worth.
+
+Every period is counted by one rule: the cases that are known, plus a draw of those among its open
+rows. An audit then corrects that draw.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from ..._estimates.rates import Z95, Estimate
+from ..._estimates.rates import Estimate
+from ..._sets.labels import UNKNOWN
 from ..._utils.typing import Array
+from ..counting.census import Census
+from ..counting.formula import fates, share_from_hazard
+from ..counting.inference import Draws, draw_posterior
+from ..counting.strata import Strata
 from ..data.labels import Labels
-from ..model.chances import Parameters, share_arrived
-from ..model.laplace import Gaussian
-from ..model.posterior import Posterior, Rows
+from .audit import Audit, audited_count, with_audit
 
-# What the model's own form adds to the doubt about the cases not found, in log-odds. It grows
-# with the steepness, since the count of a steep model rests on the far tail of its curve.
-_MODEL_ERROR = 0.1
-# So many of the open rows stand for all of them in the interval.
-_ROWS = 100
+# The model's own form is never quite right. This is the deviation of that, in log-odds.
+_FORM_ERROR = 0.25
+# Some kinds are neither confirmed nor reviewed, so no score shows them. They add this mean share to
+# a period's cases. The shape of its gamma distribution makes that mostly none, and seldom a third.
+_UNSEEN_SHARE, _UNSEEN_SHAPE = 0.04, 0.25
+# Within a stratum, cases may be worth more or less than other rows. These are the deviations of the
+# log of that factor: before any case is seen, and from one period to the next.
+_VALUE_PRIOR, _VALUE_NOISE = 0.3, 0.1
 
 
-def _summary(draws: Array) -> Estimate:
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """All that is counted."""
+
+    #: For each period. The second is from its audit alone.
+    cases: list[Estimate]
+    audited: list[Estimate | None]
+    rate: Estimate
+    #: The rest are about the last period. Its cases by the model, without an audit's verdicts.
+    unaudited: Estimate
+    missed_value: Estimate
+    #: The confirmations that are still to come for the rows that have no verdict.
+    due: Estimate
+    #: The share of its cases that is confirmed so far.
+    share_confirmed: float
+    #: The share of the confirmations that has come for each period: (3, n_periods), as a value and
+    #: the two ends of its interval.
+    arrived: Array
+
+
+def summary(draws: Array) -> Estimate:
+    """Return the median of some draws, and their central 95%."""
     return Estimate(*map(float, np.quantile(draws, [0.5, 0.025, 0.975])))
 
 
-def count_cases(posterior: Posterior, rows: Rows, z: Array, found: int) -> Estimate:
-    """Add to the cases `found` those among the open rows, whose log-odds z are (n_rows,)."""
-    if not len(z):
-        return Estimate.exactly(found)
-    # Even steps through the rows' summed chances pick rows that each stand for as many cases.
-    p, order = expit(z) + 1e-12, np.argsort(z)
-    value = float(p.sum())
-    some = order[np.searchsorted(np.cumsum(p[order]), (np.arange(_ROWS) + 0.5) / _ROWS * value)]
-    sizes = value / _ROWS / p[some]
-    rng, doubt = (
-        np.random.default_rng(0),
-        posterior.covariance(rows.take(some)) + (_MODEL_ERROR * posterior.known_variance**2) ** 2,
+def _whole(draws: Array) -> Estimate:
+    """Do the same for a count, whose interval has whole ends."""
+    found = summary(draws)
+    return Estimate(found.value, float(np.floor(found.low)), float(np.ceil(found.high)))
+
+
+def audit_of(census: Census, labels: Labels, chances: Array, period: int) -> Audit | None:
+    """Return a period's audit, if any of its rows is answered. `chances` are the strata's."""
+    strata, own = census.strata, labels.period[census.audit_rows] == period
+    rows, members = census.audit_rows[own], census.audit_strata[own]
+    is_answered = labels.verdicts[rows] != UNKNOWN
+    if not is_answered.any():
+        return None
+    # A tip-off is no part of the rows that were drawn from.
+    frame = (strata.open - strata.tips) * (strata.period == period)
+    return Audit(
+        y=labels.verdicts[rows[is_answered]].astype(float),
+        chances=chances[members[is_answered]],
+        # The rows that still wait for a verdict are taken to be like the others.
+        draw_chances=labels.draw_chances[rows[is_answered]].astype(float) * is_answered.mean(),
+        size=float(round(frame.sum())),
+        total_chance=float(frame @ chances),
+        total_squares=float(frame @ chances**2),
     )
-    chances = expit(Gaussian(z[some], doubt).draws())
-    totals = chances @ sizes
-    totals = rng.normal(
-        totals * value / np.median(totals), np.sqrt(chances * (1 - chances) @ sizes)
+
+
+class Hidden(NamedTuple):
+    """Draws of the cases among the open rows, along the first axis."""
+
+    #: Each stratum's chance, and its number of cases: (n_draws, n_strata).
+    chances: Array
+    by_stratum: Array
+    #: Each period's number, without its tip-offs and with its unseen kinds: (n_draws, n_periods).
+    by_period: Array
+
+
+def draw_hidden(strata: Strata, chances: Array, n_periods: int, rng: np.random.Generator) -> Hidden:
+    """Draw each stratum's cases from a binomial distribution, and sum them by period."""
+    errors = rng.normal(0, _FORM_ERROR, (len(chances), 1))
+    chances = expit(logit(chances.clip(1e-12, 1 - 1e-12)) + errors)
+    by_stratum = rng.binomial(np.round(strata.open).astype(int), chances)
+    sums = np.array([np.bincount(strata.period, own, n_periods) for own in by_stratum])
+    known, tips, n_open = (
+        np.bincount(strata.period, own, n_periods)
+        for own in (strata.confirmed + strata.cases, strata.tips, strata.open)
     )
-    low, high = np.quantile(totals, [0.025, 0.975]).round().clip(0, len(z)).tolist()
-    return Estimate(found + value, found + min(low, value), found + max(high, value))
+    unseen = rng.gamma(_UNSEEN_SHAPE, _UNSEEN_SHARE / _UNSEEN_SHAPE, (len(chances), 1))
+    sums = np.minimum(sums + rng.poisson(unseen * (sums + known)), np.round(n_open))
+    return Hidden(chances, by_stratum, (sums - np.round(tips)).clip(0))
 
 
-def confirmation_rate(parameters: Gaussian, z: float = Z95) -> Estimate:
-    """Return the share of known kinds' cases that is in the end confirmed, within z deviations."""
-    mean = Parameters.from_vector(parameters.mean).rate
-    deviation = np.sqrt(Parameters.from_vector(parameters.covariance.diagonal()).rate)
-    return Estimate(*map(float, expit(mean + z * deviation * np.array([0, -1, 1]))))
+def value_factor(strata: Strata) -> tuple[float, float]:
+    """Return the mean and deviation of the log of what a case is worth against its stratum's mean.
+
+    It is ``Σ confirmed rows' values / Σ their strata's mean values``, drawn towards 1.
+    """
+    n_rows = (strata.waiting + strata.confirmed).clip(1e-9)
+    expected = strata.confirmed @ ((strata.waiting_value + strata.confirmed_value) / n_rows)
+    if min(expected, seen := strata.confirmed_value.sum()) <= 0:
+        return 0.0, float(np.hypot(_VALUE_PRIOR, _VALUE_NOISE))
+    variance = strata.confirmed_squares.sum() / seen**2
+    trust = _VALUE_PRIOR**2 / (_VALUE_PRIOR**2 + variance)
+    return trust * np.log(seen / expected), float(np.sqrt(trust * variance + _VALUE_NOISE**2))
 
 
-def earlier_cases(labels: Labels, parameters: Gaussian) -> list[Estimate]:
-    """Count each earlier period's cases from the share of them that has been confirmed by now."""
-    count, kept = len(labels.names), labels.period >= 0
-    found, unreviewed, n_open = (
-        np.bincount(labels.period[kept & marks], minlength=count)
-        for marks in (labels.found, labels.confirmed & (labels.verdicts != 1), labels.is_open)
+def missed_value(
+    strata: Strata, hidden: Hidden, missed: Array, rng: np.random.Generator
+) -> Estimate:
+    """Return the value of the last period's `missed` cases (n_draws,).
+
+    The sum of k values has the mean k·m and the variance k·v, where m and v are those of the
+    waiting rows' values, weighed by their chances. It is drawn from such a gamma distribution.
+    """
+    own = strata.period == strata.period.max()
+    weights = hidden.chances[:, own]
+    n, first, second = (
+        weights @ sums[own]
+        for sums in (strata.waiting, strata.waiting_value, strata.waiting_squares)
     )
-    drawn, rng = Parameters.from_vector(parameters.draws().T), np.random.default_rng(0)
-    estimates = []
-    for period in range(count - 1):
-        share = expit(drawn.rate) * share_arrived(drawn.at_once, drawn.hazard, count - 1 - period)
-        # The half is Jeffreys' prior, so that none confirmed does not prove that there are none.
-        missed = rng.negative_binomial(unreviewed[period] + 0.5, share.clip(1e-9))
-        estimates.append(_summary(found[period] + np.minimum(missed, n_open[period])))
-    return estimates
+    if not first.any():
+        return Estimate.exactly(0)
+    mean = first / n
+    variance = (second / n - mean**2).clip(1e-6 * mean**2)
+    sums = rng.gamma(missed * mean**2 / variance, variance / mean)
+    sums *= rng.lognormal(*value_factor(strata), len(sums))
+    return summary(sums.clip(max=strata.waiting_value[own].sum()))
+
+
+def _arrived(census: Census, draws: Draws) -> Array:
+    timing = census.layout.timing
+    shares = share_from_hazard(timing.offset + draws.delays @ timing.basis.T)
+    return np.quantile(shares, [0.5, 0.025, 0.975], axis=0)
+
+
+def count_cases(census: Census, labels: Labels, stated_rate: float | None) -> Counts:
+    """Count the cases of all periods. The `census` includes the last one."""
+    strata, rng, last = census.strata, np.random.default_rng(0), labels.last
+    draws = draw_posterior(strata, census.layout, stated_rate)
+    fate = fates(draws.predictors, strata)
+    hidden = draw_hidden(strata, fate.open_chance, last + 1, rng)
+    chances, n_found = np.median(fate.open_chance, axis=0), labels.count(labels.found)
+
+    cases, audited = [], []
+    for period, unknown in enumerate(hidden.by_period.T):
+        audit = audit_of(census, labels, chances, period)
+        # The audit's own finds are among the cases of the rows that it was drawn from.
+        n_audit_hits = audit.y.sum() if audit else 0
+        n_known = n_found[period] - n_audit_hits
+        unaudited = _whole(n_known + unknown)
+        unknown = with_audit(unknown, audit, rng) if audit else unknown
+        cases.append(_whole(n_known + unknown))
+        audited.append(audit and audited_count(audit, n_known))
+
+    own = strata.period == last
+    due = (fate.due / (fate.due + fate.never + fate.harmless + 1e-12))[:, own] @ strata.waiting[own]
+    confirmed, total = (
+        (share[:, own] @ strata.rows[own]) for share in (fate.early, 1 - fate.harmless)
+    )
+    return Counts(
+        cases=cases,
+        audited=audited,
+        rate=summary(draws.rate) if stated_rate is None else Estimate.exactly(stated_rate),
+        unaudited=unaudited,
+        missed_value=missed_value(strata, hidden, unknown - n_audit_hits, rng),
+        due=_whole(rng.poisson(due * rng.lognormal(0, _FORM_ERROR, len(due)))),
+        share_confirmed=float(np.median(confirmed / total.clip(1e-9))),
+        arrived=_arrived(census, draws),
+    )

@@ -14,6 +14,8 @@ from ..._utils.typing import Array
 
 # An interval whose ends are further apart than this factor gives no order of magnitude.
 _WIDE = 5
+# The share of the draws that may lie beyond a stated rate, on either side, before it is doubted.
+_RARE = 0.002
 
 
 def check_backtest(scores: Array, is_found: Array, counts: Array) -> Iterator[Finding]:
@@ -44,39 +46,56 @@ def check_dating(columns: Sequence[Any]) -> Iterator[Finding]:
         )
 
 
-def check_rate(stated: float, found: Estimate) -> Iterator[Finding]:
-    """Find a stated confirmation rate outside the interval that the verdicts give."""
-    if not found.low <= min(stated, 0.95) <= found.high:
+def check_rate(stated: float, draws: Array) -> Iterator[Finding]:
+    """Find a stated confirmation rate far outside the draws that the verdicts give."""
+    low, middle, high = np.quantile(draws, [_RARE, 0.5, 1 - _RARE])
+    # No verdicts can tell a rate of 1 from one just below it.
+    if not low <= min(stated, 0.9) <= high:
+        said = f"{stated:.0%}, but the verdicts put it near {middle:.0%}."
         yield Finding(
             "confirmation_rate",
-            f"The stated confirmation_rate is {stated:.0%}, but the verdicts put it near "
-            f"{found.value:.0%}. The counts rest on the stated rate: correct it, or leave it "
-            '"auto".',
+            f"The stated confirmation_rate is {said} The counts rest on the stated rate: correct "
+            'it, or leave it "auto".',
+            COUNTS,
+            plain=f"The counts take the share of cases that get confirmed to be {said}",
+        )
+
+
+def check_tips(n_tips: int) -> Iterator[Finding]:
+    """Say that some verdicts were taken for tip-offs."""
+    if n_tips:
+        yield Finding(
+            "tips",
+            f"{n_tips:,} of this period's reviewed cases look like tip-offs, since hardly any "
+            "harmless rows like them were reviewed. They count as found, but say nothing of how "
+            "many cases there are. If they came from the queue, an audit would show that.",
             COUNTS,
         )
 
 
-def check_counts(
-    cases: Estimate, audited: Estimate | None, has_verdicts: bool, is_stated: bool
-) -> Iterator[Finding]:
-    """Find a count that the audit contradicts, or that cannot be known."""
-    if audited and (audited.low > cases.high or audited.high < cases.low):
+def check_audit(model: Estimate, audited: Estimate | None) -> Iterator[Finding]:
+    """Find a count of the model's that the audit contradicts."""
+    if audited and (audited.low > model.high or audited.high < model.low):
         yield Finding(
             "audit",
             f"The audit puts this period's cases at {audited.low:,.0f} to {audited.high:,.0f}, and "
-            f"the model at {cases.low:,.0f} to {cases.high:,.0f}. Trust the audit: the confirmed "
-            "cases are probably not typical of all cases.",
+            f"the model at {model.low:,.0f} to {model.high:,.0f}. The count follows the audit: the "
+            "confirmed cases are probably not typical of all cases.",
             COUNTS,
         )
-    if cases.high > _WIDE * max(cases.low, 1) or not (has_verdicts or is_stated):
-        remedies = [
-            "more verdicts" if has_verdicts else "verdicts on the top of the queue",
-            *([] if is_stated else ["a stated confirmation_rate"]),
-            "a larger audit" if audited else "an audit of random rows",
-        ]
-        yield Finding(
-            "wide",
+
+
+def check_width(
+    cases: Estimate, has_audit: bool, has_verdicts: bool, is_stated: bool
+) -> Iterator[Finding]:
+    """Find a count that cannot be told closely, and say what would narrow it."""
+    is_unfounded = not (has_verdicts or is_stated) and cases.high > cases.low + 1
+    if cases.high > _WIDE * max(cases.low, 1) or is_unfounded:
+        said = (
             f"The number of cases cannot be told closely: it may be {cases.low:,.0f} to "
-            f"{cases.high:,.0f}. What would narrow it: {', or '.join(remedies)}.",
-            COUNTS,
+            f"{cases.high:,.0f}. What would narrow it: "
+            f"{'more verdicts' if has_verdicts else 'verdicts on the top of the queue'}, or "
+            f"{'a larger audit' if has_audit else 'an audit of random rows'}"
         )
+        rate = ", or a stated confirmation_rate" * (not is_stated)
+        yield Finding("wide", f"{said}{rate}.", COUNTS, plain=f"{said}.")

@@ -1,10 +1,10 @@
 """From the loop's state to the plain data of a report."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 import numpy as np
 
-from ..._estimates.rates import Estimate
 from ..._sets.labels import UNKNOWN
 from ..._utils.blocks import normalised
 from ..._utils.typing import Array
@@ -14,9 +14,8 @@ from ..model.backtest import Scored
 from ..model.chances import Parameters, log_odds
 from ..model.delays import Delays
 from ..model.kinds import Group
-from ..model.laplace import Gaussian
 from ..model.likelihood import Evidence
-from ..outputs.counts import earlier_cases
+from ..outputs.counts import Counts
 from ..outputs.queue import VERDICTS_TO_SETTLE
 from .summary import BacktestResult, Kind, Period
 
@@ -27,14 +26,20 @@ _TOP = 0.1
 _POINTS, _LEAST_REVIEWS = 60, 300
 
 
-def periods_of(labels: Labels, parameters: Gaussian, cases: Estimate) -> list[Period]:
-    """Count every period's rows and cases. `cases` is the last one's."""
-    kept = labels.period >= 0
-    marks = kept, labels.confirmed, labels.verdicts != UNKNOWN, labels.found & ~labels.confirmed
-    counts = (np.bincount(labels.period[kept & m], None, len(labels.names)).tolist() for m in marks)
-    estimates = [*earlier_cases(labels, parameters), cases]
-    periods = (Period(*fields) for fields in zip(labels.names, *counts, estimates, strict=True))
-    return [period for period in periods if period.rows]
+def periods_of(labels: Labels, counts: Counts) -> list[Period]:
+    """List the periods that have rows."""
+    marks = True, labels.confirmed, labels.verdicts != UNKNOWN, labels.found & ~labels.confirmed
+    numbers = (labels.count(marked).tolist() for marked in marks)
+    fields = zip(labels.names, *numbers, counts.cases, counts.audited, strict=True)
+    return [period for period in starmap(Period, fields) if period.rows]
+
+
+def undated_delays(labels: Labels, counts: Counts) -> dict[str, Array] | None:
+    """Return the delays as far as the counts show them: each period stands for its age."""
+    if not labels.last or not labels.confirmed.any():
+        return None
+    share, low, high = np.maximum.accumulate(counts.arrived[:, ::-1], axis=1)
+    return {"age": np.arange(labels.last + 1), "share": share, "low": low, "high": high}
 
 
 def kinds_of(labels: Labels, groups: Sequence[Group], places: Array, chances: Array) -> list[Kind]:
