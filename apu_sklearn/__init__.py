@@ -20,6 +20,7 @@ from ._plug_in import PlugInClassifier
 from ._pu import PUClassifier, PUSBClassifier
 from ._puc import PUcClassifier
 from ._review.classifier import ReviewClassifier
+from ._review.replay import replay
 from ._review.report.front import Report
 from ._sets import stack
 from ._utils.findings import Finding
@@ -52,6 +53,7 @@ __all__ = [
     "plotting",
     "preprocessing",
     "priors",
+    "replay",
     "risks",
     "stack",
 ]

@@ -8,8 +8,9 @@ import numpy as np
 from .._estimates.predictions import predict_on_sets, ranking, stated_priors
 from .._estimates.rates import Z95, rate, rate_deviation, roc_auc, shares_above
 from .._utils.docstrings import document
+from .._utils.figures import COLORS
 from .._utils.typing import Array, Table
-from ._display import COLORS, Display, legend_above
+from ._display import Display, legend_above
 
 
 @dataclass(eq=False)

@@ -3,25 +3,12 @@
 from typing import Any, TypeVar
 
 from .._utils.docstrings import document
+from .._utils.figures import pyplot
 
-# Okabe and Ito's colour-blind-safe palette. Markers and dashes tell the sets apart too.
-COLORS = ("#D55E00", "#0072B2", "#009E73")
 MARKERS = ("+", "o", "^")
 DASHES = ("-", "--", "-.")
 
 Self = TypeVar("Self", bound="Display")
-
-
-def pyplot() -> Any:
-    """Import matplotlib only when it is needed."""
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise ImportError(
-            "Plotting needs matplotlib. Install the plot extra of apu_sklearn: in its folder, run "
-            'pip install ".[plot]".'
-        ) from error
-    return plt
 
 
 class Display:

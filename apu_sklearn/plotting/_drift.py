@@ -7,9 +7,10 @@ import numpy as np
 
 from .._estimates.rates import Z95
 from .._utils.docstrings import document
+from .._utils.figures import COLORS, pyplot
 from .._utils.typing import Table
 from ..diagnostics import Diagnosis, check_assumptions
-from ._display import COLORS, Display, pyplot
+from ._display import Display
 
 _SHOWN_COLUMNS, _NAME_LENGTH = 10, 28
 

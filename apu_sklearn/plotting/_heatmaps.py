@@ -12,8 +12,9 @@ from .._estimates.predictions import predicts_positive, unwrap
 from .._sets.stacking import stack
 from .._utils.checks import check_option, check_prior
 from .._utils.docstrings import document
+from .._utils.figures import pyplot
 from .._utils.typing import Array, Table
-from ._display import Display, pyplot
+from ._display import Display
 
 
 def _heatmap(

@@ -12,9 +12,10 @@ from .._sets.joining import frame_like
 from .._sets.tables import column_names, is_frame
 from .._utils.blocks import dense
 from .._utils.docstrings import document
+from .._utils.figures import COLORS
 from .._utils.named import SET_NAMES
 from .._utils.typing import Array, Table
-from ._display import COLORS, DASHES, MARKERS, Display, legend_above
+from ._display import DASHES, MARKERS, Display, legend_above
 
 
 @document

@@ -1,0 +1,1 @@
+"""Replaying a log's past closes: the rivals, and the result."""
