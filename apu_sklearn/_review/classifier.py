@@ -29,6 +29,8 @@ from .report.front import Report
 from .scoring import WarnedScoreMixin
 from .updating import learn_verdicts
 
+_EARLIER_VERDICTS = "Verdicts of earlier periods have changed, and are not yet learnt from."
+
 
 @document
 class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
@@ -215,7 +217,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         findings = [finding for finding in before.findings if finding.kind == "earlier_verdicts"]
         if not findings and np.delete(labels.verdicts != before.labels.verdicts, labels.now).any():
             message = "Verdicts of earlier periods have changed. Fit again to learn from those."
-            findings = [Finding("earlier_verdicts", message)]
+            findings = [Finding("earlier_verdicts", message, plain=_EARLIER_VERDICTS)]
         record = learn_verdicts(before.models, labels, findings)
         said = {finding.kind for finding in before.findings}
         warn_of(finding for finding in record.findings if finding.kind not in said)
@@ -252,8 +254,9 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         queue : DataFrame or dict of ndarray
             In X's library and under its index, if X was a frame. `row` is the position in X.
             `chance` is that of being a case; with a `value`, `expected_value` is that times the
-            value. `picked_for` is ``"likely"``, or ``"new"`` for a row
-            whose verdict helps to settle one of the report's kinds. `reason` is `explain` in words.
+            value. `picked_for` is ``"likely"``, or ``"new"`` for a row that is picked in order to
+            learn: it comes before likelier rows, or helps to settle one of the report's kinds.
+            `reason` is `explain` in words.
         """
         check_is_fitted(self)
         check_count("n", n, 0)
@@ -279,7 +282,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
                 The groups of rows that are new or much grown: each one's `rule` in words, its
                 `rows` in X, the number `expected`, the numbers `reviewed` and of `positives`, the
                 `cases` that it likely holds, and its `status`: ``"cases"``, ``"harmless"``, or
-                ``"unreviewed"`` below three verdicts.
+                ``"unreviewed"`` below three verdicts. `to_review` more reviews are its next step.
             `backtest`
                 For recent periods, from `first` to `last`: the number of cases `confirmed` since,
                 and their share in the top tenth by the `model`, its `known_kinds` and `chance`.

@@ -9,7 +9,13 @@ from .._explain.reasons import as_reasons
 from .._utils.typing import Array
 from ..exceptions import AssumptionWarning
 from .data.cells import take_cells
-from .outputs.queue import VERDICTS_TO_SETTLE, OpenGroup, pick, with_probes
+from .outputs.queue import (
+    OpenGroup,
+    jumps_the_queue,
+    pick,
+    settles_a_group,
+    with_probes,
+)
 from .outputs.reasons import HistoryExplainer
 from .record import Record
 from .report.front import Report
@@ -43,28 +49,31 @@ def reasons_for(record: Record, places: Array) -> Array:
 
 
 def next_rows(
-    record: Record, n: int, reasons: bool, skipped: Array | None = None
+    record: Record, n: int, reasons: bool, skipped: Array | None = None, with_kinds: bool = False
 ) -> tuple[Array, dict[str, Array]]:
     """Return the queue's places in the period, and its other columns.
 
-    `skipped` marks the period's rows that are with an analyst already.
+    `skipped` marks the period's rows that are with an analyst already. The report also gets
+    the rule of each row's kind.
     """
     (places, z), current = record.open_rows(), record.models.current
     if skipped is not None:
         places, z = places[~skipped[places]], z[~skipped[places]]
     values = np.ones(len(places)) if current.values is None else current.values[places]
-    rows, is_grouped = current.rows.take(places), np.zeros(len(places), bool)
-    is_new, groups = record.posterior.new_share(rows) > 0.5, []
+    groups, kinds = [], np.full(len(places), "", object)
     for group in record.models.groups:
         own = np.flatnonzero(np.isin(places, group.places))
         groups.append(OpenGroup(own, len(group.places) - len(own)))
-        is_grouped[own] = True
-        is_new[own] |= groups[-1].n_known < VERDICTS_TO_SETTLE
-    order = with_probes(pick(record.posterior, rows, z, values, n), z, groups)
+        kinds[own] = np.where(kinds[own] == "", group.rule, kinds[own])
+    order = with_probes(pick(record.posterior, current.rows.take(places), z, values, n), z, groups)
+    worth = expit(z) * values
     columns = {"chance": expit(z[order])}
     if current.values is not None:
-        columns["expected_value"] = columns["chance"] * values[order]
-    columns["picked_for"] = np.where((is_grouped & is_new)[order], "new", "likely")
+        columns["expected_value"] = worth[order]
+    is_to_learn = jumps_the_queue(order, worth) | settles_a_group(order, groups)
+    columns["picked_for"] = np.where(is_to_learn, "new", "likely")
+    if with_kinds:
+        columns["kind"] = kinds[order].astype(str)
     if reasons:
         columns["reason"] = reasons_for(record, places[order])
     return places[order], columns
@@ -72,7 +81,7 @@ def next_rows(
 
 def report_of(record: Record) -> Report:
     """Sum up the record as plain data."""
-    labels, (places, top) = record.labels, next_rows(record, _ROWS_SHOWN, reasons=True)
+    labels, (places, top) = record.labels, next_rows(record, _ROWS_SHOWN, True, with_kinds=True)
     rows, (open_places, z) = labels.now[places], record.open_rows()
     models, column = record.models, record.models.derived.value_column
     values = models.current.values

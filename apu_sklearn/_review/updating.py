@@ -13,7 +13,7 @@ from .data.labels import Labels
 from .outputs.calibration import calibrate
 from .outputs.counts import Counts, count_cases
 from .record import Models, Record
-from .report.checks import check_audit, check_rate, check_tips, check_width
+from .report.checks import check_audit, check_rate, check_saturation, check_tips, check_width
 from .report.input_checks import check_overruled
 
 
@@ -40,6 +40,9 @@ def _findings(
         yield from check_rate(stated_rate, draw_posterior(census.strata, census.layout, None).rate)
     yield from check_tips(int(verdicts.tipped.sum()))
     yield from check_audit(counts.unaudited, audited)
+    if audited is None:
+        n_open = int(labels.is_open[labels.now].sum())
+        yield from check_saturation(verdicts.is_case[verdicts.queued], n_open)
     yield from check_width(counts.cases[-1], bool(audited), has_verdicts, stated_rate is not None)
 
 

@@ -31,6 +31,8 @@ _INDEPENDENT = {
     "tips",
     "undated",
 }
+# These mark a stage of sound work, and no fault. They are reported, and draw no warning.
+_SILENT = {"saturated"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Finding:
 def warn_of(findings: Iterable[Finding]) -> None:
     """Warn of the causes among findings that are listed with causes before their effects."""
     is_explained = False
-    for finding in findings:
+    for finding in (finding for finding in findings if finding.kind not in _SILENT):
         if finding.kind in _INDEPENDENT or not is_explained:
             warn(finding.message, AssumptionWarning)
         is_explained |= finding.kind not in _INDEPENDENT

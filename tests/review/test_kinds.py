@@ -17,7 +17,12 @@ def test_new_cases_and_harmless_newcomers_get_rules_and_are_settled_by_the_queue
     assert [kind.status for kind in kinds] == ["unreviewed"] * 2
     queue = desk.queue(30)
     assert queue[:12].equals(desk.queue(12))
-    assert set(queue.row[queue.picked_for == "new"]) <= {r for kind in kinds for r in kind.rows}
+    # A row that stands above a likelier one says why, and on the page it names its kind.
+    is_early = queue.chance < 0.99 * queue.chance[::-1].cummax()[::-1]
+    assert is_early.any() and (queue.picked_for[is_early] == "new").all()
+    top, rules = desk.report().queue, {row: kind.rule for kind in kinds for row in kind.rows}
+    assert top["kind"].tolist() == [rules.get(row, "") for row in top["label"]]
+    assert [kind.to_review for kind in kinds] == [3, 3]
     verdicts = job.review(desk, 30)
     cases, harmless = desk.report().kinds
     for kind, truth, column, status in ((cases, 2, "b", "cases"), (harmless, 3, "c", "harmless")):

@@ -219,3 +219,17 @@ def test_a_table_that_still_holds_its_labels_is_refused_and_counts_print_whole(d
     with pytest.raises(ValueError, match="column 'confirmed', which is y itself"):
         clone(desk).fit(X, X.confirmed, periods=JOB.month)
     assert str(desk.cases_) == "{:.0f}  [{:.0f}, {:.0f}]".format(*vars(desk.cases_).values())
+
+
+def test_reviews_that_all_hit_draw_a_finding_until_the_hits_thin_out(desk):
+    verdicts = JOB.review(desk, 25)
+    assert np.nanmean(verdicts) == 1 and "saturated" in kinds(desk)
+    JOB.review(desk, 60, verdicts=verdicts)
+    assert "saturated" not in kinds(desk)
+
+
+@pytest.mark.usefixtures("rough_fits")
+def test_a_tiny_period_is_not_warned_of_as_zero_to_zero():
+    with may_warn("has only 3 row"):
+        desk = monthly_job((500, 3), seed=1).fit()
+    assert desk.cases_.high <= 3 and not any("0 to 0" in str(found) for found in desk.findings_)

@@ -6,6 +6,8 @@ from apu_sklearn._review.outputs.queue import (
     OpenGroup,
     greedy_order,
     information_gains,
+    jumps_the_queue,
+    settles_a_group,
     with_probes,
 )
 
@@ -35,3 +37,11 @@ def test_every_fifth_pick_probes_a_group_until_it_would_be_settled():
     groups = [OpenGroup(np.array([52, 50, 51]), 1), OpenGroup(np.array([0, 60, 61]), 1)]
     queue = with_probes(np.arange(22), -np.arange(70.0), groups)
     assert queue[4::5].tolist() == [50, 51, 60, 16] and len(set(queue)) == 22
+
+
+def test_a_pick_is_one_to_learn_from_if_a_likelier_row_waits_or_its_group_is_unsettled():
+    order, worth = np.array([0, 3, 1, 4]), np.array([0.9, 0.8, 0.5, 0.1, 0.499])
+    assert jumps_the_queue(order, worth).tolist() == [False, True, False, False]
+    assert jumps_the_queue(order, np.r_[worth, 0.6]).tolist() == [False, True, False, True]
+    groups = [OpenGroup(np.array([4, 1, 3]), 1), OpenGroup(np.array([0]), 5)]
+    assert settles_a_group(order, groups).tolist() == [False, True, True, False]

@@ -23,6 +23,8 @@ _VERDICT_VARIANCE = 4.0
 VERDICTS_TO_SETTLE = 3
 # One review in so many may go to settling the groups.
 _PROBE_INTERVAL = 5
+# Chances that differ by a smaller share print alike.
+_SAME_WORTH = 0.005
 
 
 def information_gains(z: Array, covariance: Array, values: Array | float = 1.0) -> Array:
@@ -115,3 +117,19 @@ def with_probes(order: Array, log_odds: Array, groups: Sequence[OpenGroup]) -> A
             break
         queue[place:] = [probe, *(row for row in queue[place:] if row != probe)]
     return np.array(queue[: len(order)], np.intp)
+
+
+def jumps_the_queue(order: Array, worth: Array) -> Array:
+    """Mark the picks that come before some row of a clearly greater `worth` (n_rows,)."""
+    best_unpicked = np.delete(worth, order).max(initial=0)
+    best_behind = np.maximum.accumulate(np.r_[worth[order], best_unpicked][::-1])[::-1][1:]
+    return np.asarray(worth[order] < (1 - _SAME_WORTH) * best_behind)
+
+
+def settles_a_group(order: Array, groups: Sequence[OpenGroup]) -> Array:
+    """Mark each group's first picks, as many as it still needs to be settled."""
+    marks = np.zeros(len(order), bool)
+    for group in groups:
+        n_needed = max(VERDICTS_TO_SETTLE - group.n_known, 0)
+        marks[np.flatnonzero(np.isin(order, group.rows))[:n_needed]] = True
+    return marks

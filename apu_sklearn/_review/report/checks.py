@@ -7,13 +7,15 @@ import numpy as np
 
 from ..._diagnosis.shares import separation
 from ..._estimates.rates import Estimate
-from ..._sets.sets import Sample
+from ..._sets.sets import FEW_ROWS, Sample
 from ..._utils.findings import COUNTS, EVIDENCE, RANKING, Finding
 from ..._utils.named import Named
 from ..._utils.typing import Array
 
 # An interval whose ends are further apart than this factor gives no order of magnitude.
 _WIDE = 5
+# With this share of hits, the reviews have met next to no harmless row.
+_SATURATED = 0.95
 # The share of the draws that may lie beyond a stated rate, on either side, before it is doubted.
 _RARE = 0.002
 
@@ -81,6 +83,18 @@ def check_audit(model: Estimate, audited: Estimate | None) -> Iterator[Finding]:
             f"The audit puts this period's cases at {audited.low:,.0f} to {audited.high:,.0f}, and "
             f"the model at {model.low:,.0f} to {model.high:,.0f}. The count follows the audit: the "
             "confirmed cases are probably not typical of all cases.",
+            COUNTS,
+        )
+
+
+def check_saturation(is_hit: Array, n_open: int) -> Iterator[Finding]:
+    """Find reviews (n_reviewed,) that nearly all hit, and so have not shown where the cases end."""
+    if n_open and len(is_hit) >= FEW_ROWS and is_hit.mean() >= _SATURATED:
+        yield Finding(
+            "saturated",
+            f"{is_hit.sum():,} of {len(is_hit):,} reviews found a case, so they have not reached "
+            "the end of the cases, and the count of the rest is least sure. Review on until the "
+            "hits thin out, or audit some random rows.",
             COUNTS,
         )
 

@@ -49,11 +49,19 @@ def kinds_of(labels: Labels, groups: Sequence[Group], places: Array, chances: Ar
         rows = labels.now[group.places]
         # A confirmation counts as a yes.
         reviewed, positives = int((~labels.is_open[rows]).sum()), int(labels.found[rows].sum())
-        cases = positives + float(chances[np.isin(places, group.places)].sum())
+        waiting = chances[np.isin(places, group.places)]
+        cases = positives + float(waiting.sum())
         # The reviewed rows were the likeliest, and may be a small corner of a harmless group.
         status = "cases" if 2 * positives >= reviewed and 4 * cases >= len(rows) else "harmless"
         status = status if reviewed >= VERDICTS_TO_SETTLE else "unreviewed"
-        kinds.append(Kind(group.rule, rows, group.expected, reviewed, positives, status, cases))
+        to_review = {
+            "unreviewed": min(VERDICTS_TO_SETTLE - reviewed, len(waiting)),
+            "cases": int((waiting > 1 / 2).sum()),
+            "harmless": 0,
+        }[status]
+        kinds.append(
+            Kind(group.rule, rows, group.expected, reviewed, positives, status, cases, to_review)
+        )
     return sorted(kinds, key=lambda kind: ("cases", "unreviewed", "harmless").index(kind.status))
 
 
