@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._models.feature_grid import default_rbf
 from .._models.fitted import Bounded, DecisionFunction, FeatureMap, LinearScore, LogRatio
 from .._models.whitening import nystroem_axes
 from .._sets.sets import FEW_ROWS, Pair
+from .._utils.threads import side_by_side
 from .._utils.typing import Array
 from .histograms import selection, strongest_columns
 from .trees import boosting, default_forest, importances_of
@@ -97,9 +97,7 @@ def fit_known(
         (LogisticRegression(C=0.3, max_iter=1000), pair, np.asarray),
         (LogisticRegression(C=10, max_iter=1000), late, lambda Z: kernel.transform(Z) @ axes),
     ]
-    trees, forest, linear, curved = Parallel(n_jobs, prefer="threads")(
-        delayed(_fit_model)(*task) for task in tasks
-    )
+    trees, forest, linear, curved = side_by_side(_fit_model, tasks, n_jobs, prefer="threads")
     models: tuple[DecisionFunction, ...] = (
         selection(columns).then(trees),
         selection(late_columns).then(forest),

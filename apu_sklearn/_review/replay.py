@@ -13,6 +13,7 @@ from .._sets.tables import as_frame, backend_of
 from .._utils.checks import check_count, check_n_jobs
 from .._utils.docstrings import document
 from .._utils.findings import Finding, warn_of
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
 from ..exceptions import AssumptionWarning
 from .classifier import ReviewClassifier
@@ -101,6 +102,7 @@ def _result(whole: Log, closes: list[Close], last_fit: Record, budget: int) -> R
     return Replay(table, differences, confirmations, budget, findings)
 
 
+@one_thread_if_small
 @document
 def replay(
     estimator: ReviewClassifier,

@@ -4,6 +4,7 @@ This is the paper's step 2. With r the density ratio of the period to those nega
 ``e = max(0, 1 − 1/r)`` is the share of the rows at a point that the negatives leave unexplained.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
@@ -12,7 +13,6 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import expit
-from sklearn.utils.parallel import Parallel, delayed
 
 from ..._estimates.held_out import Priors
 from ..._learning.contrast import Contrast
@@ -31,6 +31,7 @@ from ..._sets.sets import Pair
 from ..._solver.solver import Solver
 from ..._utils.findings import EVIDENCE
 from ..._utils.named import Named
+from ..._utils.threads import side_by_side
 from ..._utils.typing import Array
 from ...risks._formulas import Risk, wuu
 
@@ -145,11 +146,11 @@ def fit_growth(pair: Pair, columns: Array, n_jobs: int | None) -> Growth:
         Pair(sample.with_weights(folds.weights().map(itemgetter(k))), pair.seed + k)
         for k in range(len(folds))
     )
-    fits = Parallel(n_jobs, prefer="threads")(delayed(_trees)(own) for own in training)
+    fits = side_by_side(_trees, zip(training), n_jobs, prefer="threads")
     trees, kernel = [model for model, _ in fits], _wuu(folds)
     held_out = folds.held_out_scores(trees).map(lambda t, k: t + _KERNEL * expit(k), kernel.scores)
 
-    def with_kernel(models: list[DecisionFunction]) -> Blend:
+    def with_kernel(models: Sequence[DecisionFunction]) -> Blend:
         parts: tuple[DecisionFunction, ...] = *models, TargetShare(kernel.models[0])
         return Blend(parts, np.r_[np.full(len(models), 1 / len(models)), _KERNEL])
 
