@@ -116,3 +116,25 @@ def print_table(
 def print_frame(title: str, frame: pd.DataFrame, digits: int = 1) -> None:
     """Print a frame whose index holds the tasks."""
     print_table(title, ["task", *map(str, frame.columns)], frame.astype(float).itertuples(), digits)
+
+
+def print_counts(title: str, counts: pd.DataFrame, by: str) -> None:
+    """Print how counts with the columns estimate, low and high compare with the true positives."""
+    counts = counts.assign(
+        off=np.exp(np.abs(np.log(counts.estimate.clip(1) / counts.positives))),
+        held=(counts.low <= counts.positives) & (counts.positives <= counts.high),
+        width=counts.high / counts.low.clip(1),
+    )
+    rows = [
+        (
+            name,
+            len(own),
+            own.off.median(),
+            (own.off > 2).mean(),
+            own.held.mean(),
+            own.width.median(),
+        )
+        for name, own in [*counts.groupby(by, sort=False), ("**all**", counts)]
+    ]
+    header = [by, "counts", "median factor off", "share off by over 2", "share held", "high / low"]
+    print_table(title, header, rows, 3)

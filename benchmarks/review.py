@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import parse, print_frame, print_table, stream_families
+from common import parse, print_counts, print_frame, print_table, stream_families
 from joblib import Memory, Parallel, delayed
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 from streams import BUDGET, play
 from tasks import sized
-from teams import TEAMS
+from teams import TEAMS, earlier_counts
 
 import apu_sklearn as apu
 
@@ -37,7 +37,10 @@ def months(name: str, seed: int, kind: str, share: float | None = None) -> tuple
     """Play one stream. Return its months, and the team as the last month leaves it."""
     warnings.simplefilter("ignore")
     team = TEAMS[kind]()
-    return play(stream_of(name, seed, share), team).assign(stream=name, seed=seed, team=kind), team
+    played = play(stream := stream_of(name, seed, share), team)
+    if kind == "ReviewClassifier":
+        team.earlier, team.closed = earlier_counts(team, np.bincount(stream.month, stream.y)), []
+    return played.assign(stream=name, seed=seed, team=kind), team
 
 
 def run(args: Namespace, teams: list[str]) -> pd.DataFrame:
@@ -87,18 +90,12 @@ def parts(args: Namespace) -> None:
 
 def counts(args: Namespace) -> None:
     """The count of cases after a month's reviews, against the truth."""
-    o = run(args, ["ReviewClassifier"])
-    o = o.assign(
-        off=np.exp(np.abs(np.log(o.estimate / o.positives))),
-        held=(o.low <= o.positives) & (o.positives <= o.high),
-        width=o.high / o.low.clip(1),
-    )
-    rows = [
-        (name, m.off.median(), (m.off > 2).mean(), m.held.mean(), m.width.median())
-        for name, m in [*o.groupby("family", sort=False), ("**all**", o)]
-    ]
-    header = ["streams", "median factor off", "share off by over 2", "share held", "high / low"]
-    print_table("Counts", header, rows, 3)
+    played = run(args, ["ReviewClassifier"])
+    print_counts("The month under review", played, "family")
+    cached, earlier = Memory(args.cache, verbose=0).cache(months), []
+    for name, seed, family in played[["stream", "seed", "family"]].drop_duplicates().to_numpy():
+        earlier.append(cached(name, seed, "ReviewClassifier")[1].earlier.assign(family=family))
+    print_counts("The earlier months in each report", pd.concat(earlier), "family")
 
 
 def audits(name: str, seed: int, share: float | None, played: Any) -> list[tuple[bool, float]]:

@@ -15,6 +15,10 @@ from apu_sklearn._review.model import detectors
 class Desk:
     """ReviewClassifier at its defaults."""
 
+    def __init__(self) -> None:
+        #: The estimator as each period's reviews left it.
+        self.closed: list[apu.ReviewClassifier] = []
+
     def start(self, X: pd.DataFrame, month: Any, confirmed: Any, verdicts: Any) -> None:
         self.desk = apu.ReviewClassifier(random_state=0)
         self.desk.fit(X, confirmed, periods=month, verdicts=verdicts)
@@ -30,14 +34,30 @@ class Desk:
         self.desk.update(verdicts)
 
     def cases(self) -> tuple[float, float, float]:
+        self.closed.append(self.desk)
         return self.desk.cases_.value, self.desk.cases_.low, self.desk.cases_.high
 
 
+def earlier_counts(team: Desk, truths: np.ndarray) -> pd.DataFrame:
+    """Return the earlier periods' counts in each of a team's reports, beside the true ones."""
+    rows = [
+        (truth, period.cases.value, period.cases.low, period.cases.high)
+        for desk in team.closed
+        for period, truth in zip(desk.report().periods[:-1], truths, strict=False)
+    ]
+    return pd.DataFrame(rows, columns=["positives", "estimate", "low", "high"])
+
+
+def without_new_kinds() -> Any:
+    """Return a context in which every column is taken to date the rows, so none is searched."""
+    return patch.object(detectors, "dating_columns", lambda pair, origins, _: origins >= 0)
+
+
 class NoNewKinds(Desk):
-    """Every column is taken to date the rows, so nothing is searched for growth."""
+    """Nothing is searched for growth."""
 
     def start(self, *table: Any) -> None:
-        with patch.object(detectors, "dating_columns", lambda pair, origins, _: origins >= 0):
+        with without_new_kinds():
             super().start(*table)
 
 
