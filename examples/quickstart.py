@@ -1,45 +1,60 @@
-"""Review 60 simulated orders a month, as ReviewClassifier picks them and as plain trees do."""
+"""Replay a simulated log of payments and review its last week, beside trees with history."""
 
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
+from history_trees import HistoryTrees
 
-from apu_sklearn import ReviewClassifier
+from apu_sklearn import ReviewClassifier, replay
+from apu_sklearn.datasets import make_payment_log
 
-# Before a month's first verdict, the count is wide and says so. The page lists what still holds.
+ROUNDS, REVIEWS_IN_ROUND, REPLAYED_WEEKS = 3, 20, 2
+BUDGET = ROUNDS * REVIEWS_IN_ROUND
+
+# Before the first verdict, the count is wide and says so. The page lists what still holds.
 warnings.filterwarnings("ignore", "The number of cases cannot be told closely")
 
-orders = pd.read_csv(Path(__file__).with_name("orders.csv"))
-X = orders[["amount", "account_days", "channel", "country"]]
-tidy = pd.get_dummies(X.assign(channel=X.channel.str.strip().str.lower()))
-fraud = orders.fraud.to_numpy()  # stands in for the analysts
-ours, theirs = np.full((2, len(orders)), np.nan)  # each team's verdicts
+log = pd.DataFrame(make_payment_log(random_state=0))
+# The simulation also knows the chargebacks that are still to come. A team does not.
+log["chargeback"] = log.chargeback.where(log.chargeback <= log.time.max())
+X, y = log[["customer", "terminal", "amount", "channel", "category"]], log.chargeback.notna()
+dates = {"periods": log.time, "confirmed_at": log.chargeback}
+desk = ReviewClassifier(
+    period="week", entities=["customer", "terminal"], value="amount", random_state=0
+)
+rival = HistoryTrees(log)
 
-print("month    frauds  found  by trees  estimated frauds")
-for month in ["2026-04", "2026-05", "2026-06"]:
-    now, n = (orders.month == month).to_numpy(), (orders.month <= month).sum()
-    confirmed = (orders.confirmed == 1).to_numpy() & (orders.month < month).to_numpy()
-    desk = ReviewClassifier(random_state=0)
-    desk.fit(X[:n], confirmed[:n], periods=orders.month[:n], verdicts=ours[:n])
-    for _ in range(3):
-        rows = desk.queue(20).row
-        ours[rows] = fraud[rows]
-        desk.update(ours[:n])
+against = {"trees with history": rival.past_scores(REPLAYED_WEEKS)}
+past = replay(desk, X, y, **dates, budget=BUDGET, n_periods=REPLAYED_WEEKS, against=against)
+hits = past.table.groupby("ranking")[["hits", "value"]].sum()
 
-        known = (orders.month < month).to_numpy() | ~np.isnan(theirs)
-        trees = HistGradientBoostingClassifier(random_state=0)
-        trees.fit(tidy[known], (confirmed | (theirs == 1))[known])
-        waiting = np.flatnonzero(now & np.isnan(theirs))
-        rows = waiting[np.argsort(-trees.decision_function(tidy.iloc[waiting]))[:20]]
-        theirs[rows] = fraud[rows]
-    cases = desk.cases_
-    print(
-        f"{month}  {fraud[now].sum():6}  {np.nansum(ours[now]):5.0f}  {np.nansum(theirs[now]):8.0f}"
-        f"  {cases.value:.0f} ({cases.low:.0f} to {cases.high:.0f})"
-    )
+# Each team learns from its own verdicts after every round. `fraud` stands in for the analysts.
+ours, theirs = (pd.Series(np.nan, log.index) for _ in range(2))
+last_week = rival.week.max()
+desk.fit(X, y, **dates)
+for _ in range(ROUNDS):
+    rows = desk.queue(REVIEWS_IN_ROUND).index
+    ours[rows] = log.fraud[rows].astype(float)
+    desk.update(ours)
 
+    scores = rival.scores(last_week, theirs)
+    rows = scores[theirs.isna() & ~y].nlargest(REVIEWS_IN_ROUND).index
+    theirs[rows] = log.fraud[rows].astype(float)
+
+print(f"{'':18}  {f'{REPLAYED_WEEKS} weeks replayed':>18}  {'this week':>13}")
+print(f"{'':18}  chargebacks  worth  frauds  worth")
+for name, ranking, verdicts in [
+    ("ReviewClassifier", "model", ours),
+    ("trees with history", "trees with history", theirs),
+]:
+    found = log.amount[verdicts == 1]
+    n_hits, worth = hits.loc[ranking]
+    print(f"{name:18}  {n_hits:11.0f}  {worth:5.0f}  {len(found):6}  {found.sum():5.0f}")
+cases, truth = desk.cases_, log.fraud[rival.week == last_week].sum()
+print(
+    f"This week has {truth} frauds. "
+    f"The estimate is {cases.value:.0f} ({cases.low:.0f} to {cases.high:.0f})."
+)
 desk.report().to_html("report.html")
-print("June's page is in report.html")
+print("The page is in report.html")

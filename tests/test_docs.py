@@ -22,6 +22,7 @@ pytestmark = ignoring("cannot be told closely", "model is constant")
 def in_a_clone(monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "examples")
 
 
 def assert_printed(printed, shown):
@@ -36,7 +37,7 @@ def assert_printed(printed, shown):
 def test_the_first_command_prints_what_the_readme_shows(in_a_clone, capsys):
     runpy.run_path("examples/quickstart.py", run_name="__main__")
     assert_printed(capsys.readouterr().out, DEMO)
-    assert "country is MT" in Path("report.html").read_text("utf-8")
+    assert re.search(r"terminal t\d+: ", Path("report.html").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("block", range(len(OUTPUTS)))
