@@ -26,7 +26,7 @@ from ._sets import stack
 from ._utils.findings import Finding
 from ._weighter import SurrogateNegativeWeighter
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _legacy.register()
 
