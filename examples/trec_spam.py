@@ -3,6 +3,9 @@
 Each corpus is a folder in the TREC layout: a file `index` or `full/index`, whose lines read
 `spam PATH` or `ham PATH`, with each PATH relative to that file. The labels serve only to draw the
 sets and to score the results.
+
+Two corpora differ in their ham too, which breaks the assumption that only the positives shift.
+`--pool-ham` restores it.
 """
 
 import argparse
