@@ -1,0 +1,149 @@
+"""The parts of the count's model, against values worked out by hand."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import expit, logit
+
+from apu_sklearn._review.counting import parameters, tips
+from apu_sklearn._review.counting.parameters import Hypothesis, Layout, blocks
+from apu_sklearn._review.counting.strata import Strata, bins_of
+from apu_sklearn._review.counting.timing import Regime, Timing
+from apu_sklearn._review.data.labels import Labels
+from apu_sklearn._review.outputs import counts
+
+REGIME = Regime(1.0, np.array([0.5]), np.array([3.0]))
+
+
+def strata_of(**fields):
+    zeros = np.zeros(len(fields["period"]))
+    return Strata(**dict.fromkeys(Strata._fields, zeros) | {k: np.r_[v] for k, v in fields.items()})
+
+
+def some_blocks(sampling="random", volatility=2.0, rate=None):
+    strata = strata_of(
+        period=(0, 1, 1),
+        log_odds=(-5.0, -4.0, -1.0),
+        new_share=(0, 0, 0.8),
+        confirmed=(0, 3, 1),
+        cases=(0, 0, 2),
+    )
+    timing = Timing(np.zeros(2), np.c_[[1.0, 2]], np.zeros(2), np.c_[[3.0, 4]], [REGIME])
+    layout = Layout(np.arange(2), np.array([1.0, 4.0]), np.array([True, False]), timing)
+    return blocks(strata, layout, Hypothesis(REGIME, sampling, volatility, rate))
+
+
+def test_the_levels_walk_back_from_the_last_window():
+    levels = some_blocks()["levels"]
+    shared, older = (2 * 0.6) ** 2, (2 * 0.15) ** 2 * 3
+    own = (2 * np.array([0.25, 0.3, 0.7])) ** 2
+    expected = np.full((6, 6), shared) + np.diag(np.r_[own + 0.5**2, own])
+    expected[:3, :3] += older
+    assert_allclose(levels.prior.covariance, expected)
+    design = [[1, 0, 0, 0, 0, 0], [0, 0, 0, 0.5, 0.5, 0], [0, 0, 0, 0, 0, 1]]
+    assert_allclose(levels.designs["case"], design)
+
+
+def test_the_other_blocks_have_their_stated_priors_and_designs():
+    named = some_blocks()
+    assert_allclose(
+        named["bends"].prior.covariance[0, [0, 3]], 0.35**2 * np.exp([0, -2]) + [1e-4, 0]
+    )
+    # The known cases lie at -4 and -1, three at each.
+    assert_allclose(named["slope"].designs["case"][:, 0], [-2.5, -1.5, 1.5])
+    assert_allclose(named["rate_tilt"].designs["rate"][:, 0], [-5 / 3, -1, 1])
+    assert_allclose(named["new"].designs["case"], [[0], [0], [0.8]])
+    variances = {"slope": 0.04, "new_rate": 2.2**2 + 0.7**2, "delays": 9, "noise": 0.01}
+    found = {name: named[name].prior.covariance[0, 0] for name in variances}
+    assert found == pytest.approx(variances)
+    assert_allclose(named["delays"].designs["at_close"][:, 0], [3, 4, 4])
+
+
+@pytest.mark.parametrize(
+    ("sampling", "rate", "means", "covariance", "tilt", "picked"),
+    [
+        ("random", None, (-0.4, -0.4), [[1.44, 1.44], [1.44, 1.4409]], 0, 0.3),
+        ("sorts", 0.5, (0, 0), [[9e-4, 9e-4], [9e-4, 18e-4]], 0.8, 0.3),
+        ("all", None, (4, 4), [[2.25, 2.25], [2.25, 2.2509]], 0, 0.3),
+        ("reviews", None, (-0.4, -3), [[1.44, 0], [0, 4]], 0, 2.2),
+    ],
+)
+def test_each_way_of_confirming_has_its_own_rates(sampling, rate, means, covariance, tilt, picked):
+    named = some_blocks(sampling, rate=rate)
+    assert_allclose(named["rates"].prior.mean, means)
+    assert_allclose(named["rates"].prior.covariance, covariance)
+    assert (named["rate_tilt"].prior.mean, named["picked"].prior.mean) == (tilt, picked)
+    assert len(parameters.joint_prior(named).mean) == 6 + 1 + 7 + 1 + 2 + 6 + 1
+
+
+def test_bins_are_half_a_unit_wide_between_their_ends():
+    assert bins_of(np.array([-20, -8.6, -8.4, 0.1, 20])).tolist() == [0, 0, 1, 18, 28]
+
+
+def test_the_hidden_cases_have_the_mean_of_their_parts():
+    strata = strata_of(
+        period=(0, 1), open=(1000, 4), confirmed=(300, 900), cases=(200, 0), tips=(30, 0)
+    )
+    chances = np.tile([0.1, 0.99], (4000, 1))
+    hidden = counts.draw_hidden(strata, chances, 2, np.random.default_rng(0)).by_period
+    placed = 1000 * stats.norm(logit(0.1), 0.25).expect(expit)
+    assert hidden[:, 0].mean() == pytest.approx(placed + 0.04 * (placed + 500) - 30, rel=0.03)
+    assert hidden[:, 1].max() == 4
+
+
+def test_a_cases_worth_is_drawn_towards_its_stratums():
+    """Ten confirmed rows are worth 4 each, and thirty waiting ones 2 each."""
+    strata = strata_of(
+        period=(0,),
+        confirmed=10,
+        confirmed_value=40,
+        confirmed_squares=160,
+        waiting=30,
+        waiting_value=60,
+    )
+    variance = 1 / (1 / 0.3**2 + 10)
+    expected = 10 * variance * np.log(4 / 2.5), np.sqrt(variance + 0.1**2)
+    assert counts.value_factor(strata) == pytest.approx(expected)
+
+
+def test_the_missed_value_is_spread_like_a_sum_of_waiting_values():
+    """The values are exponential with a mean of 5, so three sum to a gamma variable."""
+    strata = strata_of(
+        period=(0, 1), waiting=(9, 1000), waiting_value=(9, 5000), waiting_squares=(9, 5e4)
+    )
+    rng, n = np.random.default_rng(1), 40_000
+    hidden = counts.Hidden(np.full((n, 2), 0.1), None, None)
+    found = counts.missed_value(strata, hidden, np.full(n, 3), rng)
+    sums = rng.exponential(5, (3, n)).sum(axis=0) * rng.lognormal(0, np.hypot(0.3, 0.1), n)
+    assert_allclose(
+        [found.value, found.low, found.high], np.quantile(sums, [0.5, 0.025, 0.975]), 0.05
+    )
+
+
+def test_an_audit_is_read_against_its_own_periods_open_rows():
+    strata = strata_of(period=(0, 1, 1), open=(50, 100, 22), tips=(0, 0, 2))
+    verdicts, draw_chances = np.array([1, 1, 0, -1, -1]), np.full(5, 0.2)
+    labels = Labels(np.array([0, 1, 1, 1, 1]), [0, 1], np.zeros(5, bool), verdicts, draw_chances)
+    census = SimpleNamespace(
+        strata=strata, audit_rows=np.arange(5), audit_strata=np.r_[0, 2, 1, 1, 1]
+    )
+    audit = counts.audit_of(census, labels, np.array([0.9, 0.1, 0.5]), 1)
+    assert_allclose(np.r_[audit[:3]], [1, 0, 0.5, 0.1, 0.1, 0.1])
+    assert audit[3:] == pytest.approx((120, 20, 6))
+
+
+def test_the_evidence_for_tip_offs_is_a_sum_of_multinomial_likelihoods():
+    z, rows, share = np.array([-3.0, 0.0]), np.array([[1, 4, 200], [9, 12, 5]]), 0.3
+    queued, total = tips.queue_share(*rows.T, share), 0.0
+    centre = np.average(z, weights=rows.sum(axis=1) * expit(z))
+    for level in np.linspace(-3, 3, 13):
+        for slope in np.linspace(-0.6, 0.6, 5):
+            term = stats.norm.pdf(level, 0, 0.7) * stats.norm.pdf(slope, 0, 0.3)
+            for p, q, n in zip(expit(z + level + slope * (z - centre)), queued, rows, strict=True):
+                harmless, case = (1 - p) * q, p * (1 - (1 - q) * (1 - share))
+                term *= np.prod(np.array([harmless, case, 1 - harmless - case]) ** n)
+            total += term
+    assert tips._log_evidence(z, *rows.T, share) == pytest.approx(np.log(total) - 2)
