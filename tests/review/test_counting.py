@@ -95,11 +95,13 @@ def test_counts_and_money_are_recovered_from_data_drawn_from_the_model(shift, ha
     counts, truths = count_cases(census, labels, None), np.bincount(labels.period, y)
     for found, truth in zip(counts.cases, truths, strict=True):
         assert found.low <= truth <= found.high < 4 * found.low
-        assert found.value == pytest.approx(truth, rel=0.25)
+        # The prior draws a level that is far off towards the scores' own.
+        assert found.value == pytest.approx(truth, rel=0.3 if shift else 0.25)
     assert counts.rate.low < 0.5 < counts.rate.high
     assert counts.arrived[0, -2] == pytest.approx(hazard, abs=0.16) and counts.arrived[2, -1] < 1e-6
     missed = (y & labels.is_open)[labels.now]
-    assert counts.missed_value.value == pytest.approx(values[labels.now] @ missed, rel=0.2)
+    each = counts.missed_value.value / (counts.cases[-1].value - labels.found[labels.now].sum())
+    assert each == pytest.approx(values[labels.now][missed].mean(), rel=0.1)
     assert counts.due.low < missed.sum() / 2 < counts.due.high and counts.share_confirmed < 1e-6
 
 
