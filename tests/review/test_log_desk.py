@@ -72,6 +72,7 @@ def test_the_queue_has_values_and_reasons_and_skips_rows():
     when = "(?:in this period|lately|over time)"
     wording = rf"terminal t17: \d+ confirmed cases {when}, where [\d.]+ would be usual"
     assert queue.reason.str.match(f".*{wording}").any()
+    assert not desk.queue(60).reason.str.contains("no confirmed cases").any()
     skip = d.index.isin(queue.row[:5])
     rest = desk.queue(300, reasons=False, skip=skip)
     is_open = (d.index // 300 == 2) & ~(d.chargeback < NOW)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def history_in_words(history: History, aspect: str, sums: Sums, value: float) ->
     """Say what one row's `sums` hold of an aspect, and what would be usual. `value` is its own."""
     if aspect == "cases":
         # The half-life under which the history stands out most.
-        k = np.argmax(np.abs(np.log((sums.known[0] + 0.5) / (sums.expected[0] + 0.5))))
+        k = np.argmax((sums.known[0] + 0.5) / (sums.expected[0] + 0.5))
         when = ("in this period", "lately", "over time")[k]
         # A case of long ago has a small weight, but is still one.
         count = _counted(np.ceil(sums.known[0, k] - 0.05), "confirmed case")
@@ -83,53 +84,62 @@ class HistoryExplainer(Explainer):
         ]
         return times, [self.usual.in_words(self.outputs(), own, row) for row in X]
 
-    def _tell_histories(
-        self, lines: dict[str, Array], X: Array, columns: list[Column], is_known: Array | None
-    ) -> Array:
-        """Reword and mark each line in which an entity's history counts for more than its name."""
-        derived, names = self.derived, self.names()
+    def _part_effects(self, X: Array) -> tuple[Array, Array]:
+        """Return the effects of the user's columns, and of each aspect of each history.
+
+        They are (n_rows, n_columns) and (n_rows, n_histories · n_aspects).
+        """
+        derived, n_columns = self.derived, len(self.names())
         aspects = list(dict.fromkeys(derived.aspects))
-        parts = [(history, aspect) for history in derived.histories for aspect in aspects]
-        # Each user's column is one origin, and so is each aspect of each history.
-        own = [
-            len(names) + len(aspects) * k + aspects.index(aspect)
+        parts = [
+            n_columns + len(aspects) * k + aspects.index(aspect)
             for k in range(len(derived.histories))
             for aspect in derived.aspects
         ]
         origins = np.array([output.column for output in self.outputs()])
-        start = len(self.encoder._outputs())
-        origins[start : start + len(own)] = own
-        effects, log_values = self.effects(X, origins), derived.log_values(columns)
-        sums = {history: derived.sums(history, columns, is_known) for history in derived.histories}
+        origins[len(self.encoder._outputs()) :][: len(parts)] = parts
+        effects = self.effects(X, origins)
+        return effects[:, :n_columns], effects[:, n_columns:]
 
-        is_history = np.zeros(len(lines["row"]), bool)
-        lines["value"], lines["usual"] = (
-            lines["value"].astype(object),
-            lines["usual"].astype(object),
-        )
+    def _whose(self, history: History, cell: Column) -> str:
+        """Name a history's entity, with its role there if that is not the row's own."""
+        link, who = history.link, cell_in_words(cell.as_cells(), 0)
+        if link.includes_row:
+            return who
+        role = name_in_words(self.names()[link.past[0]])
+        return f"{who} as {role}" + " of the same pair" * (len(link.own) > 1)
+
+    def _tell_histories(
+        self, lines: dict[str, Array], X: Array, columns: list[Column], is_known: Array | None
+    ) -> Array:
+        """Reword and mark each line in which an entity's history counts for more than its name."""
+        derived, names = self.derived, [str(name) for name in self.names()]
+        parts = list(product(derived.histories, dict.fromkeys(derived.aspects)))
+        sums = {history: derived.sums(history, columns, is_known) for history in derived.histories}
+        log_values = derived.log_values(columns)
+        column_effects, part_effects = self._part_effects(X)
+        for k, (history, aspect) in enumerate(parts):
+            if aspect == "cases":
+                # A clean record is no reason to give to a reviewer.
+                has_excess = (sums[history].known > sums[history].expected).any(axis=1)
+                part_effects[~has_excess, k] = -np.inf
+
+        values, usuals = lines["value"].tolist(), lines["usual"].tolist()
+        is_history = np.zeros(len(values), bool)
         for line, (row, name) in enumerate(zip(lines["row"], lines["column"], strict=True)):
-            j = next(j for j, own_name in enumerate(names) if str(own_name) == str(name))
+            j, own = names.index(str(name)), np.array([row])
             choices = [k for k, (history, _) in enumerate(parts) if history.link.own[0] == j]
-            best = max(choices, key=lambda k: effects[row, len(names) + k], default=None)
-            if best is None or (
-                lines["value"][line] and effects[row, j] >= effects[row, len(names) + best]
-            ):
+            if not choices:
+                continue
+            best = choices[np.argmax(part_effects[row, choices])]
+            if values[line] and column_effects[row, j] >= part_effects[row, best]:
                 continue
             history, aspect = parts[best]
             value = 0.0 if log_values is None else round(float(np.expm1(log_values[row])), 2)
-            said, usual = history_in_words(
-                history, aspect, sums[history].take(np.array([row])), value
-            )
-            who = cell_in_words(columns[j].take(np.array([row])).as_cells(), 0)
-            if not history.link.includes_row:
-                who += f" as {name_in_words(names[history.link.past[0]])}"
-                who += " of the same pair" * (len(history.link.own) > 1)
-            lines["value"][line], lines["usual"][line], is_history[line] = (
-                f"{who}: {said}",
-                usual,
-                True,
-            )
-        lines["value"], lines["usual"] = lines["value"].astype(str), lines["usual"].astype(str)
+            said, usuals[line] = history_in_words(history, aspect, sums[history].take(own), value)
+            values[line] = f"{self._whose(history, columns[j].take(own))}: {said}"
+            is_history[line] = True
+        lines["value"], lines["usual"] = np.array(values, str), np.array(usuals, str)
         return is_history
 
     def explain_rows(
