@@ -85,6 +85,7 @@ def _census(labels: Labels, z: Array) -> Census:
     )
     waiting, tips = np.outer(n_open, by_rows).ravel(), np.outer(n_found, by_chance).ravel()
     strata = Strata(*np.zeros((len(Strata._fields), len(waiting))))._replace(
+        sampling_weight=np.ones(len(waiting)),
         period=np.repeat(earlier, len(by_rows)),
         log_odds=np.tile(np.bincount(bins, z) / np.bincount(bins), len(earlier)),
         open=waiting + tips,

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 from apu_sklearn._review.counting import parameters, tips
+from apu_sklearn._review.counting.formula import design_effects
 from apu_sklearn._review.counting.parameters import Hypothesis, Layout, blocks
 from apu_sklearn._review.counting.strata import Strata, bins_of
 from apu_sklearn._review.counting.timing import Regime, Timing
@@ -147,3 +148,12 @@ def test_the_evidence_for_tip_offs_is_a_sum_of_multinomial_likelihoods():
                 term *= np.prod(np.array([harmless, case, 1 - harmless - case]) ** n)
             total += term
     assert tips._log_evidence(z, *rows.T, share) == pytest.approx(np.log(total) - 2)
+
+
+def test_the_design_effect_is_that_of_a_simulation():
+    """On average 2,000 rows are confirmed and 6,000 open, and one in 20 of those is sampled."""
+    rng = np.random.default_rng(0)
+    confirmed, every, sampled = rng.poisson([2000, 6000, 300], (20_000, 3)).T
+    expected = np.var(np.log(confirmed / sampled)) / np.var(np.log(confirmed / every))
+    strata = strata_of(period=(0,), confirmed=2000, open=6000, sampling_weight=20)
+    assert_allclose(design_effects(strata)[:, 0], [expected, 1, expected, 1], rtol=0.05)

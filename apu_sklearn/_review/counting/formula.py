@@ -86,6 +86,18 @@ def observed(strata: Strata) -> tuple[Array, Array]:
     return np.array(successes), np.array(trials)
 
 
+def design_effects(strata: Strata) -> Array:
+    """Return the factors (4, n_strata) by which sampling inflates each outcome's variance.
+
+    Where the open rows are counted from one in w, and the share k of the rows with no review is
+    confirmed, the odds of that have ``1 + (w − 1)·k`` times the binomial variance. The outcomes of
+    the reviewed rows do not depend on that count.
+    """
+    k = strata.confirmed / (strata.open + strata.confirmed + TINY)
+    sampled, exact = 1 + (strata.sampling_weight - 1) * k, np.ones(len(k))
+    return np.array([sampled, exact, sampled, exact])
+
+
 def outcome_chances(given: Predictors, strata: Strata) -> Array:
     """Return the chances (4, n_strata) of the outcomes that `observed` lists.
 

@@ -16,7 +16,7 @@ from scipy.special import expit, softmax
 from ..._estimates.held_out import match_share
 from ..._utils.typing import Array, Matrix
 from ..model.laplace import Approximation, Outcomes, approximate_posterior
-from .formula import Predictors, observed, outcome_chances
+from .formula import Predictors, design_effects, observed, outcome_chances
 from .parameters import Block, Hypothesis, Layout, blocks, joint_prior, offsets
 from .strata import Strata
 
@@ -62,7 +62,7 @@ class CountModel:
         designs = {name: _design(named, name, len(strata.period)) for name in Predictors._fields}
         successes, trials = observed(strata)
         shares = (successes / trials.clip(1e-9)).clip(0, 1)
-        self.outcomes = Outcomes(self._chances, designs, shares, trials)
+        self.outcomes = Outcomes(self._chances, designs, shares, trials / design_effects(strata))
 
     def _predictors(self, sums: dict[str, Array]) -> Predictors:
         return Predictors(**{name: sums[name] + self.offsets.get(name, 0.0) for name in sums})

@@ -60,6 +60,8 @@ class Strata(NamedTuple):
     waiting_squares: Array
     confirmed_value: Array
     confirmed_squares: Array
+    #: How many of the period's waiting rows each one in the sample stands for.
+    sampling_weight: Array
 
     @property
     def rows(self) -> Array:
@@ -92,6 +94,7 @@ def stratify(scored: ScoredRows, labels: Labels) -> tuple[Strata, Array]:
     sampled = np.bincount(period, scored.counts * is_waiting, len(labels.names))
     factors = labels.count(labels.is_open) / sampled.clip(1e-9)
     counts = scored.counts * np.where(is_waiting, factors[period], 1)
+    weights = labels.count(labels.is_open) / np.bincount(period, is_waiting, len(factors)).clip(1)
 
     def total(terms: Array | float) -> Array:
         return np.bincount(members, counts * terms, len(first))
@@ -112,5 +115,6 @@ def stratify(scored: ScoredRows, labels: Labels) -> tuple[Strata, Array]:
         waiting_squares=total(is_waiting * values**2),
         confirmed_value=total((~is_reviewed & confirmed) * values),
         confirmed_squares=total((~is_reviewed & confirmed) * values**2),
+        sampling_weight=weights[period[first]].clip(1),
     )
     return strata, members
