@@ -16,6 +16,37 @@ def audit_of(chances, rows, y, draw_chances):
     )
 
 
+def test_a_fifth_of_the_draw_follows_the_verdicts_deviations():
+    rows, drawn = draw_audit(np.tile([0.1, 0.5, 0.9], 20), 11, 0)
+    assert_allclose(drawn, 11 * (0.8 / 60 + 0.2 * np.array([3, 5, 3]) / 220)[rows % 3])
+
+
+def test_equal_chances_cancel_and_leave_a_share_of_the_exact_interval():
+    """With all chances ½, the unseen residuals are ±½, and Gaffke's ends are Clopper-Pearson's."""
+    y, exact = np.arange(100) < 30, np.array(stats.binomtest(30, 100).proportion_ci())
+    count = audited_count(audit_of(np.full(400, 0.5), np.arange(100), y, np.full(100, 0.25)), 5)
+    low, high = 125 + 400 * (exact - 0.3) * np.sqrt(1 - 0.25)
+    # The unseen missed case is one whose chance was 0, which adds half a row's weight.
+    assert_allclose([count.value, count.low, count.high], [125, low, high + 2], atol=2)
+
+
+def test_an_audit_counts_as_a_sample_of_kishs_size():
+    """The weights are 10, 10 and 5, and the model is right on average."""
+    audit = Audit(np.array([1.0, 0, 0]), np.array([0.4, 0.4, 0.4]), np.r_[0.1, 0.1, 0.2], 25, 10, 4)
+    trials = 25**2 / (90 + 90 + 20)
+    assert audit.as_binomial() == pytest.approx((0.4 * trials, trials))
+    assert audit.limits == (1, 23)
+
+
+def test_the_chance_that_the_model_is_wrong_follows_bayes_rule():
+    y = np.arange(20) < 7
+    audit = audit_of(np.zeros(10**6), np.arange(20), y, np.full(20, 2e-5))
+    found = with_audit(np.full(20_000, 150_000.0), audit, np.random.default_rng(0))
+    right, wrong = 0.75 * stats.binom.pmf(7, 20, 0.15), 0.25 * stats.betabinom.pmf(7, 20, 0.5, 0.5)
+    assert np.mean(found != 150_000) == pytest.approx(wrong / (right + wrong), abs=0.015)
+    assert found[found != 150_000].mean() == pytest.approx(1e6 * 7.5 / 21, rel=0.015)
+
+
 @given(st.integers(1, 60), st.integers(0, 1000))
 def test_an_audit_draws_distinct_rows_with_chances_that_sum_to_its_size(n, seed):
     chances = np.random.default_rng(0).random(50) ** 6

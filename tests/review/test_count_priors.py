@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit, logit
 
-from apu_sklearn._review.counting import parameters, tips
+from apu_sklearn._review.counting import inference, parameters, tips
 from apu_sklearn._review.counting.formula import design_effects
 from apu_sklearn._review.counting.parameters import Hypothesis, Layout, blocks
 from apu_sklearn._review.counting.strata import Strata, bins_of
@@ -157,3 +157,18 @@ def test_the_design_effect_is_that_of_a_simulation():
     expected = np.var(np.log(confirmed / sampled)) / np.var(np.log(confirmed / every))
     strata = strata_of(period=(0,), confirmed=2000, open=6000, sampling_weight=20)
     assert_allclose(design_effects(strata)[:, 0], [expected, 1, expected, 1], rtol=0.05)
+
+
+def test_a_case_is_a_tip_off_only_where_the_queue_hardly_picks():
+    """Tip-offs reveal half the cases. The queue takes 1%, 60% and none of the three bins' rows."""
+    z, p = np.repeat([-4.0, -1.0, -2.0], 3), np.repeat(expit([-4.0, -1.0, -2.0]), 3)
+    queued, sort = np.repeat([0.01, 0.6, 0], 3), np.tile(np.arange(3), 3)
+    harmless, case = (1 - p) * queued, p * (1 + queued) / 2
+    rows = 5000 * np.choose(sort, [harmless, case, 1 - harmless - case])
+    assert np.flatnonzero(tips.find_tips(z, rows, sort < 2, sort == 1)).tolist() == [1, 7]
+
+
+def test_a_hypothesis_weighs_its_prior_chance_times_its_evidence():
+    hypothesis = Hypothesis(REGIME._replace(chance=0.4), "sorts", 2.5, None)
+    found = inference._log_weight(hypothesis, SimpleNamespace(log_evidence=np.log(0.5)))
+    assert np.exp(found) == pytest.approx(0.4 * 0.1 * 0.3 * 0.5)

@@ -125,3 +125,11 @@ def test_the_parameters_are_recovered_from_data_drawn_from_the_model(at_once, st
 def test_a_stated_rate_is_kept_and_with_no_delay_every_confirmation_has_come():
     found = Parameters.from_vector(fit_parameters(drawn_from_the_model(), 0.4, False).mean)
     assert_allclose(expit([found.rate, found.at_once]), [0.4, 1], atol=0.02)
+
+
+def test_a_step_that_overshoots_is_halved():
+    """The design is so steep that a whole step leaps over the mode, at which the chance is 0.3."""
+    designs = {"z": sparse.csr_matrix([[40.0]])}
+    outcomes = Outcomes(lambda z: expit(z)[None], designs, np.array([[0.3]]), np.array([[1000.0]]))
+    found = approximate_posterior(outcomes, Gaussian(np.zeros(1), np.eye(1)), np.array([0.2]))
+    assert expit(40 * found.posterior.mean[0]) == pytest.approx(0.3, abs=0.002)

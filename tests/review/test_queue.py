@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.special import expit
@@ -7,6 +9,7 @@ from apu_sklearn._review.outputs.queue import (
     greedy_order,
     information_gains,
     jumps_the_queue,
+    pick,
     settles_a_group,
     with_probes,
 )
@@ -45,3 +48,23 @@ def test_a_pick_is_one_to_learn_from_if_a_likelier_row_waits_or_its_group_is_uns
     assert jumps_the_queue(order, np.r_[worth, 0.6]).tolist() == [False, True, False, True]
     groups = [OpenGroup(np.array([4, 1, 3]), 1), OpenGroup(np.array([0]), 5)]
     assert settles_a_group(order, groups).tolist() == [False, True, True, False]
+
+
+def test_only_what_would_pass_the_hundredth_row_is_a_gain():
+    """Rows that are far above it stay in the queue, and change no gain."""
+    z, covariance = np.r_[np.full(2, 5.0), np.zeros(98), np.full(2, -0.1)], np.zeros((102, 102))
+    covariance[100:, 100:] = 1
+    alone = information_gains(np.r_[0, 0, z[2:]], covariance)
+    assert_allclose(information_gains(z, covariance), alone, atol=1e-9)
+    assert alone[-1] > 0.01
+
+
+def test_with_nothing_to_learn_rows_go_by_chance_times_value():
+    """Past the horizon too. Rows that are worth nothing go last, by their chance."""
+    rng, n = np.random.default_rng(0), 500
+    z, values = rng.normal(size=n), rng.lognormal(size=n) * (np.arange(n) >= 50)
+    known = SimpleNamespace(
+        new_deviation=np.zeros_like, new_share=np.zeros_like, covariance=lambda r: np.eye(len(r))
+    )
+    expected = sorted(range(n), key=lambda i: (-expit(z[i]) * values[i], -z[i]))
+    assert pick(known, np.zeros(n), z, values, n).tolist() == expected
