@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 WINDOWS = (1, 4, 12)  # in weeks
 
@@ -53,9 +54,12 @@ class HistoryTrees:
             max_features=0.3,
             early_stopping=False,
             random_state=0,
-        ).fit(self.features[is_used], is_case[is_used])
+        )
         rows = self.features[self.week == week]
-        return rows.amount * trees.predict_proba(rows)[:, 1]
+        # Small fits gain nothing from threads, and stall with them on a busy machine.
+        with threadpool_limits(1):
+            trees.fit(self.features[is_used], is_case[is_used])
+            return rows.amount * trees.predict_proba(rows)[:, 1]
 
     def past_scores(self, n_weeks: int) -> pd.Series:
         """Score each of the weeks before the last as it stood then. Other rows get NaN."""
