@@ -349,6 +349,8 @@ def run_programs(release: Path, examples: dict[str, str]) -> None:
     # The quickstart finds its table next to itself, and the pages find it under examples/.
     names = {"__name__": "__main__", "__file__": str(quickstart), "print": lambda *_, **__: None}
     os.chdir(release)
+    # The quickstart may import its neighbours.
+    sys.path.insert(0, str(quickstart.parent))
     for name, code in programs.items():
         reads_the_release = "__file__" in code or "examples" in code
         if reads_the_release or code not in PROGRAMS_RUN:
