@@ -172,3 +172,10 @@ def test_a_hypothesis_weighs_its_prior_chance_times_its_evidence():
     hypothesis = Hypothesis(REGIME._replace(chance=0.4), "sorts", 2.5, None)
     found = inference._log_weight(hypothesis, SimpleNamespace(log_evidence=np.log(0.5)))
     assert np.exp(found) == pytest.approx(0.4 * 0.1 * 0.3 * 0.5)
+
+
+@pytest.mark.parametrize("chance", [0.05, 0.7])
+def test_the_form_is_least_sure_where_open_rows_are_likely_cases(chance):
+    strata, chances = strata_of(period=(0,), open=10), np.full((20_000, 1), chance)
+    drawn = counts.draw_hidden(strata, chances, 1, np.random.default_rng(0)).chances
+    assert logit(drawn).std() == pytest.approx(np.hypot(0.25, 2 * chance**2), rel=0.02)

@@ -22,6 +22,9 @@ from .audit import Audit, audited_count, with_audit
 
 # The model's own form is never quite right. This is the deviation of that, in log-odds.
 _FORM_ERROR = 0.25
+# Where open rows are still likely cases, the reviews stopped before the cases ran out, and nothing
+# shows where they do. This is the further deviation there.
+_TOP_ERROR = 2.0
 # Some kinds are neither confirmed nor reviewed, so no score shows them. They add this mean share to
 # a period's cases. The shape of its gamma distribution makes that mostly none, and seldom a third.
 _UNSEEN_SHARE, _UNSEEN_SHAPE = 0.04, 0.25
@@ -92,8 +95,12 @@ class Hidden(NamedTuple):
 
 
 def draw_hidden(strata: Strata, chances: Array, n_periods: int, rng: np.random.Generator) -> Hidden:
-    """Draw each stratum's cases from a binomial distribution, and sum them by period."""
-    errors = rng.normal(0, _FORM_ERROR, (len(chances), 1))
+    """Draw each stratum's cases from a binomial distribution, and sum them by period.
+
+    Each draw's log-odds first move by ``form + top·p²``, where p is a stratum's median chance.
+    """
+    form, top = (rng.normal(0, error, (len(chances), 1)) for error in (_FORM_ERROR, _TOP_ERROR))
+    errors = form + top * np.median(chances, axis=0) ** 2
     chances = expit(logit(chances.clip(1e-12, 1 - 1e-12)) + errors)
     by_stratum = rng.binomial(np.round(strata.open).astype(int), chances)
     sums = np.array([np.bincount(strata.period, own, n_periods) for own in by_stratum])
