@@ -79,6 +79,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
     Examples
     --------
+    >>> import warnings
     >>> import numpy as np
     >>> from apu_sklearn import ReviewClassifier
     >>> rng = np.random.default_rng(0)
@@ -86,10 +87,12 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     >>> X = rng.normal(size=(1200, 2)) + 4 * is_case[:, None]
     >>> confirmed = is_case & (month == 1) & (rng.random(1200) < 0.5)
     >>> desk = ReviewClassifier(confirmation_rate=0.5, random_state=0)
-    >>> rows = desk.fit(X, confirmed, periods=month).queue(20)["row"]
     >>> verdicts = np.full(1200, np.nan)
-    >>> verdicts[rows] = is_case[rows]
-    >>> cases = desk.update(verdicts).cases_
+    >>> with warnings.catch_warnings():  # with few verdicts, it warns that the count is wide
+    ...     warnings.filterwarnings("ignore", "The number of cases")
+    ...     rows = desk.fit(X, confirmed, periods=month).queue(20)["row"]
+    ...     verdicts[rows] = is_case[rows]
+    ...     cases = desk.update(verdicts).cases_
     >>> int(is_case[rows].sum()), bool(cases.low < is_case[month == 2].sum() < cases.high)
     (20, True)
     """

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import PRIORS, gaussian_task, monthly_job, sets_of
+from helpers import PRIORS, gaussian_task, ignoring, monthly_job, sets_of
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -29,6 +29,7 @@ def planted(cause, n=1000):
     return pd.DataFrame(X, 5000 + np.arange(n)), y
 
 
+@ignoring("number of cases cannot be told closely")
 @pytest.mark.parametrize(
     ("cause", "pattern"),
     [

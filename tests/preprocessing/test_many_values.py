@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import may_warn
+from helpers import ignoring, may_warn
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
@@ -27,6 +27,7 @@ def test_the_ratios_are_their_formula():
     assert_allclose(found.shop_id_known, np.log((known + 1) / (source * 400 / 2000 + 1)))
 
 
+@ignoring("number of cases cannot be told closely")
 @pytest.mark.parametrize(
     ("spell", "is_rough"), [("M{}".format, False), (int, True), ("The Corner Shop {}".format, True)]
 )
@@ -56,7 +57,8 @@ def test_merchants_that_say_nothing_get_no_ratio_even_if_rows_repeat(copies):
 @pytest.mark.usefixtures("rough_fits")
 def test_records_are_read_by_name():
     X, y = orders(400, 0.2, 0, n_merchants=50)
-    with may_warn("cannot be told closely"):
+    # Every order of five merchants is confirmed, which looks like a leak.
+    with may_warn("cannot be told closely|'shop_id' alone tells"):
         desk = ReviewClassifier(random_state=0).fit(X.assign(month=1), y, periods="month")
     blend = AutoAPUClassifier(prior_tr=0.2, prior_te=0.2, cv=2, random_state=0).fit(X[y], X, X[::2])
     records = [{"other": [1], "Noise ": r["noise"], **r} for r in X[:9].to_dict("records")]
