@@ -59,6 +59,7 @@ class Reporting(Desk):
     """Keeps each month's kinds, as they stand after its reviews."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.kinds: list[list[Any]] = []
 
     def cases(self) -> tuple[float, float, float]:
