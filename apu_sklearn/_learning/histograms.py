@@ -1,9 +1,9 @@
 """Comparing two samples of the trees' columns, which take few values, by their histograms."""
 
 import numpy as np
-from scipy.special import rel_entr
 
 from .._models.fitted import Embedding, FeatureMap
+from .._models.screening import g_statistic
 from .._sets.sets import Pair, Sample
 from .._utils.blocks import row_blocks
 from .._utils.typing import Array
@@ -25,18 +25,10 @@ def shares_below(sample: Sample) -> Array:
 
 
 def strongest_columns(pair: Pair) -> Array:
-    """Return the columns with the best single cuts between a pair, in ascending order.
-
-    With p the shares below a cut, n the effective sizes and q the pooled share, a cut's worth is
-    the G statistic ``Σ n·KL(p, q)`` over the two samples.
-    """
+    """Return the columns with the best single cuts between a pair, in ascending order."""
     if pair.n_columns <= _TREE_COLUMNS:
         return np.arange(pair.n_columns)
-    shares, sizes = pair.map(shares_below), [sample.effective_size for sample in pair]
-    q = np.average(list(shares), axis=0, weights=sizes).clip(1e-9, 1 - 1e-9)
-    G = sum(
-        n * (rel_entr(p, q) + rel_entr(1 - p, 1 - q)) for n, p in zip(sizes, shares, strict=True)
-    )
+    G = g_statistic(list(pair.map(shares_below)), [sample.effective_size for sample in pair])
     return np.sort(np.argsort(-np.max(G, axis=1), kind="stable")[:_TREE_COLUMNS])
 
 

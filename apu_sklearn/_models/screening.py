@@ -1,5 +1,7 @@
 """Finding the few columns of a wide table that tell its sets apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
@@ -21,27 +23,28 @@ _SPARSE_COLUMNS = 1000
 _BLOCK = 250
 
 
-def _divergence(p: Array, q: Array) -> Array:
-    """Return the Kullback-Leibler divergence of a coin with the chance p from one with q."""
-    q = q.clip(1e-12, 1 - 1e-12)
-    return np.asarray(rel_entr(p, q) + rel_entr(1 - p, 1 - q))
+def g_statistic(shares: Sequence[Array], sizes: Sequence[float]) -> Array:
+    """Return ``G = 2·Σ n·KL(p, q)`` for each cut. By chance it is χ² with one degree of freedom.
+
+    p are two samples' `shares` on one side of the cut, n their effective `sizes`, and q the pooled
+    share.
+    """
+    q = np.average(shares, axis=0, weights=sizes).clip(1e-12, 1 - 1e-12)
+    terms = (
+        n * (rel_entr(p, q) + rel_entr(1 - p, 1 - q)) for n, p in zip(sizes, shares, strict=True)
+    )
+    return np.asarray(2 * sum(terms))
 
 
 def _split_statistics(sample: Sample, reference: Sample, columns: Array) -> Array:
-    """Return for each column the greatest G statistic of a single cut between two samples.
-
-    With p₁ and p₂ their shares above the cut, n₁ and n₂ their effective sizes and p the pooled
-    share, ``G = 2·(n₁·KL(p₁, p) + n₂·KL(p₂, p))``. By chance it is χ² with one degree of freedom.
-    """
+    """Return for each column the greatest G statistic of a single cut between two samples."""
     first, second = dense(sample.X[:, columns]), dense(reference.X[:, columns])
     cuts = np.quantile(second[:: -(-len(second) // QUANTILE_ROWS)], _LEVELS, axis=0, method="lower")
-    p1, p2 = (
+    shares = [
         np.array([w @ (cut < X) for cut in cuts]).clip(0, 1)
         for X, w in ((first, sample.weights), (second, reference.weights))
-    )
-    n1, n2 = sample.effective_size, reference.effective_size
-    pooled = (n1 * p1 + n2 * p2) / (n1 + n2)
-    return np.max(2 * (n1 * _divergence(p1, pooled) + n2 * _divergence(p2, pooled)), axis=0)
+    ]
+    return g_statistic(shares, [sample.effective_size, reference.effective_size]).max(axis=0)
 
 
 def telling_columns(sets: Samples, columns: Array, is_text: bool) -> Array:

@@ -59,11 +59,13 @@ def _shares_arrived(whole: Log, last_fit: Record) -> tuple[Array, Array]:
     return by_age[ages.clip(max=len(by_age) - 1)], np.zeros(len(ages))
 
 
-def _tables(whole: Log, closes: list[Close], last_fit: Record, budget: int) -> tuple[Table, Table]:
+def _tables(
+    whole: Log, closes: dict[int, Close], last_fit: Record, budget: int
+) -> tuple[Table, Table]:
     """Return each ranking's hits in each period, and the confirmations foretold and come."""
     labels, values = whole.labels, whole.arguments.values
     (by_now, by_close), hits, confirmations = _shares_arrived(whole, last_fit), [], []
-    for period, rows, picks, due in closes:
+    for period, (rows, picks, due) in closes.items():
         name, is_hit = labels.names[period], labels.found[rows]
         worth = np.nan * is_hit if values is None else np.fmax(values[rows], 0) * is_hit
         possible = min(int(is_hit.sum()), budget)
@@ -87,10 +89,10 @@ def _tables(whole: Log, closes: list[Close], last_fit: Record, budget: int) -> t
     )
 
 
-def _result(whole: Log, closes: list[Close], last_fit: Record, budget: int) -> Replay:
+def _result(whole: Log, closes: dict[int, Close], last_fit: Record, budget: int) -> Replay:
     differences, is_hit = {}, whole.labels.found
-    for name in (name for name in closes[0].picks if name != MODEL):
-        gaps = [(c.picks[name] - c.picks[MODEL]) * is_hit[c.rows] for c in closes]
+    for name in (name for name in closes[min(closes)].picks if name != MODEL):
+        gaps = [(c.picks[name] - c.picks[MODEL]) * is_hit[c.rows] for c in closes.values()]
         variance = sum(np.abs(own).sum() for own in gaps)
         differences[name] = difference(np.array([own.sum() for own in gaps]), variance)
     findings = [
@@ -193,7 +195,7 @@ def replay(
     )
     whole = log_at(arguments, np.inf, desk.period, verdicts, draw_chances)
     scores, replayed = read_against(against, whole.labels), _periods_to_replay(whole, n_periods)
-    settings, memory, closes = desk._settings(), WindowMemory(n_jobs or desk.n_jobs), []
+    settings, memory, closes = desk._settings(), WindowMemory(n_jobs or desk.n_jobs), {}
     for number, period in enumerate(replayed.tolist(), 1):
         if verbose:
             print(f"[replay] {whole.labels.names[period]}: period {number} of {len(replayed)}")
@@ -201,8 +203,7 @@ def replay(
             # What is wrong with the cells is said once, by the findings.
             warnings.simplefilter("ignore", AssumptionWarning)
             log = log_at_close(whole, period, desk.period)
-            close, record = replay_close(log, settings, memory, budget, scores)
-        closes.append(close._replace(period=period))
+            closes[period], record = replay_close(log, settings, memory, budget, scores)
     result = _result(whole, closes, record, budget)
     warn_of(result.findings)
     return result

@@ -116,7 +116,7 @@ def test_the_missed_value_is_spread_like_a_sum_of_waiting_values():
         period=(0, 1), waiting=(9, 1000), waiting_value=(9, 5000), waiting_squares=(9, 5e4)
     )
     rng, n = np.random.default_rng(1), 40_000
-    hidden = counts.Hidden(np.full((n, 2), 0.1), None, None)
+    hidden = counts.Hidden(np.full((n, 2), 0.1), None)
     found = counts.missed_value(strata, hidden, np.full(n, 3), rng)
     sums = rng.exponential(5, (3, n)).sum(axis=0) * rng.lognormal(0, np.hypot(0.3, 0.1), n)
     assert_allclose(

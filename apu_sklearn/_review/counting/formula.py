@@ -53,7 +53,7 @@ class Fates(NamedTuple):
 
 
 def _review_share(strata: Strata) -> Array:
-    return (strata.harmless + strata.cases) / strata.rows.clip(TINY)
+    return strata.reviewed / strata.rows.clip(TINY)
 
 
 def fates(given: Predictors, strata: Strata, is_reviewed: bool = False) -> Fates:
@@ -62,10 +62,8 @@ def fates(given: Predictors, strata: Strata, is_reviewed: bool = False) -> Fates
     A team may pick by what the scores do not show. So with the share r of a stratum reviewed, those
     rows' log-odds lie ``(1 − r)·picked`` above its own, and the others' ``r·picked`` below.
     """
-    p, new_share = (
-        expit(given.case + (is_reviewed - _review_share(strata)) * given.picked),
-        strata.new_share,
-    )
+    p = expit(given.case + (is_reviewed - _review_share(strata)) * given.picked)
+    new_share = strata.new_share
     ever = p * (
         (1 - new_share) * expit(given.rate) + new_share * expit(given.rate + given.new_rate)
     )
@@ -80,9 +78,8 @@ def observed(strata: Strata) -> tuple[Array, Array]:
     A row is reviewed; a reviewed row is a case; a row that is not reviewed is confirmed; and a
     reviewed case is confirmed.
     """
-    reviewed = strata.harmless + strata.cases
-    successes = [reviewed, strata.cases, strata.confirmed, strata.cases_confirmed]
-    trials = [strata.rows, reviewed, strata.open + strata.confirmed, strata.cases]
+    successes = [strata.reviewed, strata.cases, strata.confirmed, strata.cases_confirmed]
+    trials = [strata.rows, strata.reviewed, strata.open + strata.confirmed, strata.cases]
     return np.array(successes), np.array(trials)
 
 
@@ -106,10 +103,9 @@ def outcome_chances(given: Predictors, strata: Strata) -> Array:
     """
     fate, own = fates(given, strata), fates(given, strata, is_reviewed=True)
     after_review = fates(given._replace(rate=given.reviewed_rate), strata, is_reviewed=True)
-    n_reviewed = strata.harmless + strata.cases
     late = fate.late * (1 - _review_share(strata))
     n_late = strata.confirmed * late / (fate.early + late + TINY)
-    q = n_reviewed / (n_reviewed + strata.open + n_late + TINY)
+    q = strata.reviewed / (strata.reviewed + strata.open + n_late + TINY)
     reviewed, open_cases = q * (1 - fate.early), own.late + own.due + own.never
     chances = [
         reviewed,

@@ -75,9 +75,7 @@ class CountModel:
         strata = self.strata
         prior = joint_prior(blocks(strata, self.layout, hypothesis))
         if start is None:
-            share = np.clip(
-                2 * (strata.confirmed + strata.cases).sum() / strata.rows.sum(), 1e-4, 0.5
-            )
+            share = np.clip(2 * strata.known.sum() / strata.rows.sum(), 1e-4, 0.5)
             level = match_share(strata.log_odds, strata.rows / strata.rows.sum(), share)
             start = np.where(self.names == "levels", level, prior.mean)
         return approximate_posterior(self.outcomes, prior, start)

@@ -12,7 +12,7 @@ from scipy import linalg
 from scipy.special import logit
 
 from ..._utils.typing import Array
-from ..model.laplace import Gaussian
+from ..model.laplace import FIXED, Gaussian
 from .strata import Strata
 from .timing import Regime, Timing
 
@@ -35,8 +35,6 @@ _FULL_RATE = 4.0, 1.5
 # What a deviation of the cases' scores adds to the rate, as a rule and if the sorts of case differ
 # in it: the model learns the sorts that get confirmed, so those score high. It moves delays too.
 _RATE_TILT, _SORTS_TILT, _DELAY_TILT = (0.0, 0.15), (0.8, 0.4), (0.0, 0.15)
-# The deviation of a parameter that is taken as known. For a rate, it is about a percentage point.
-_FIXED = 0.03
 # If reviews stop cases, from none to most of those that they find are still confirmed.
 _STOPPED_RATE = -3.0, 2.0
 # A team that has rules of its own picks the likelier rows of a stratum. One that reviews in time
@@ -114,10 +112,10 @@ def _bends(heights: Array) -> Block:
 
 def _rates(n_strata: int, stated: float | None, sampling: str) -> Block:
     """Return c, and the rate of the reviewed cases. That is c too, unless reviews stop cases."""
-    mean, deviation = _RATE if stated is None else (logit(min(stated, 0.999)), _FIXED)
+    mean, deviation = _RATE if stated is None else (logit(min(stated, 0.999)), FIXED)
     if sampling == "all" and stated is None:
         mean, deviation = _FULL_RATE
-    prior = Gaussian(np.full(2, mean), deviation**2 + np.diag([0, _FIXED**2]))
+    prior = Gaussian(np.full(2, mean), deviation**2 + np.diag([0, FIXED**2]))
     if sampling == "reviews":
         prior = Gaussian(
             np.array([mean, _STOPPED_RATE[0]]), np.diag([deviation, _STOPPED_RATE[1]]) ** 2
@@ -138,7 +136,7 @@ def blocks(strata: Strata, layout: Layout, hypothesis: Hypothesis) -> dict[str, 
     n_windows, n_new = in_window.shape[1], in_new_window.shape[1]
     heights = (z - z.min()) / max(np.ptp(z), 1.0)
     # Each stratum's score among those of the known cases, in their deviations.
-    n_known = strata.confirmed + strata.cases + 1e-9
+    n_known = strata.known + 1e-9
     centred = z - np.average(z, weights=n_known)
     tilt = centred / max(np.sqrt(np.average(centred**2, weights=n_known)), 0.3)
 

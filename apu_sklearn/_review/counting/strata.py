@@ -68,6 +68,16 @@ class Strata(NamedTuple):
         """The number of all rows."""
         return self.open + self.confirmed + self.harmless + self.cases
 
+    @property
+    def reviewed(self) -> Array:
+        """The number of reviewed rows."""
+        return self.harmless + self.cases
+
+    @property
+    def known(self) -> Array:
+        """The number of cases that a confirmation or such a review has shown."""
+        return self.confirmed + self.cases
+
     def then(self, later: "Strata") -> "Strata":
         """Append the strata of later periods."""
         return Strata(*map(np.concatenate, zip(self, later, strict=True)))

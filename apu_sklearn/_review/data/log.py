@@ -21,6 +21,7 @@ from .periods import cut_periods
 from .times import Times, read_dates, read_now, read_times
 from .vectors import (
     as_column,
+    cell_at,
     check_vector,
     column_at,
     find_column,
@@ -115,7 +116,7 @@ def read_values(values: Any, argument: str) -> Array:
     numbers = read(column, style if kind == "number" and style else Style("number", "."))[0]
     if (bad := ~column.gaps & (~np.isfinite(numbers) | (kind == "date"))).any():
         row = int(np.argmax(bad))
-        cell = column.take(np.array([row])).each(lambda cell: cell)[0]
+        cell = cell_at(column, row)
         raise ValueError(
             f"{argument} holds {cell!r} at row {row}, which is not a number. Correct or empty "
             "such cells, or use another column."

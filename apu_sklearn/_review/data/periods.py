@@ -1,6 +1,6 @@
 """Cutting the rows' times into periods, which are numbered along the calendar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -162,6 +162,4 @@ def cut_periods(times: Times, period: str | None, is_kept: Array) -> Periods:
         f"period={period!r} cannot cut periods, which holds whole {times.unit}s, so those are the "
         "periods. Pass the rows' dates, or set period=None."
     )
-    return Periods(
-        found.numbers, found.names, found.edges, found.unit, (Finding("dates", message),)
-    )
+    return replace(found, findings=(Finding("dates", message),))

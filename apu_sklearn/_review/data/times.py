@@ -13,7 +13,7 @@ from ...preprocessing._cells import DAY
 from ...preprocessing._columns import Column, is_missing
 from ...preprocessing._kinds import reading_of
 from ...preprocessing._styles import Style, read
-from .vectors import as_column
+from .vectors import as_column, cell_at
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # A year with a month, a quarter or a week, either way round.
@@ -89,7 +89,7 @@ def _read_labels(column: Column, plain_unit: str | None = None) -> Times | None:
 def _refuse_unread(column: Column, values: Array, wanted: str) -> None:
     if (is_unread := ~np.isfinite(values) & ~column.gaps).any():
         row = int(np.argmax(is_unread))
-        cell = column.take(np.array([row])).each(lambda cell: cell)[0]
+        cell = cell_at(column, row)
         place = f" at row {row}" * (len(values) > 1)
         raise ValueError(
             f"{column.name} holds {cell!r}{place}, whose place in time is not clear. Use {wanted}."

@@ -75,6 +75,11 @@ def as_column(values: Any, name: Any) -> Column:
     return replace(column, name=name, declared=None if column.cells else column.declared)
 
 
+def cell_at(column: Column, row: int) -> Any:
+    """Return one cell, to quote it in a message."""
+    return column.take(np.array([row])).each(lambda cell: cell)[0]
+
+
 def labels_of(index: Any) -> Array | None:
     """Return a copy of the labels of a pandas index, if there is one."""
     if hasattr(index, "step"):

@@ -84,7 +84,7 @@ def score_window(rows: LogRows, windows: list[Window], seed: int, fit_task: FitW
     order = np.argsort(np.r_[np.flatnonzero(is_own & is_held), others])
     # Z has two digits, so half precision loses nothing that a distance would show.
     Z = np.concatenate([part.Z for part in parts], dtype=np.float16)
-    scores = Scores(*map(np.concatenate, zip(*(part.scores for part in parts), strict=True)))
+    scores = Scores.joined(part.scores for part in parts)
     return Scored(windows[-1], fit, Rows(Z, scores).take(order), task.is_cross_fitted)
 
 
@@ -113,7 +113,7 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
     n_late_cases = (was_open & (period < last) & (labels[is_recent] == 1)).sum()
     if log.confirmations is not None and n_late_cases >= FEW_ROWS:
         counts = counts * was_open
-    scores = Scores(*map(np.concatenate, zip(*(own.rows.scores for own in scored), strict=True)))
+    scores = Scores.joined(own.rows.scores for own in scored)
     window = np.searchsorted([own.window.last for own in scored], period)
     for own in (window == number for number in range(len(scored))):
         counts[own] = _thinned(counts[own], scores.take(own), labels[is_recent][own] != UNKNOWN)

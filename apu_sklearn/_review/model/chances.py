@@ -7,6 +7,7 @@ excess: the share of such rows that earlier periods do not account for. π is th
 that is cases.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,11 @@ class Scores(NamedTuple):
     def take(self, rows: Array | slice) -> "Scores":
         """Return some of the rows."""
         return Scores(self.members[rows], self.excess[rows])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Scores"]) -> "Scores":
+        """Return the rows of several, one after another."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Parameters(NamedTuple):

@@ -49,8 +49,7 @@ class Detectors:
 
     def __call__(self, Z: Array) -> Scores:
         """Score new rows of the trees' columns."""
-        known = np.column_stack([model(Z) for model in self.known])
-        return _scores(known, self.growth(Z), self.knots)
+        return _scores(known_scores(self.known, Z), self.growth(Z), self.knots)
 
 
 class Task(NamedTuple):
@@ -134,14 +133,14 @@ def fit_window(task: Task, n_jobs: int | None) -> WindowFit:
         known, ratios = cross_fit_known_kinds(Z, training, fold, seed, n_jobs)
     else:
         known = learn_known_kinds(Z, training, seed, n_jobs)
-        ratios = known_scores(known, Z[is_own])
+        ratios = known_scores(known.models, Z[is_own])
 
     growth, is_dating = no_growth(is_own.sum(), Z.shape[1]), np.zeros(Z.shape[1], bool)
     if is_reference.any():
         earlier = as_sample(Z, is_reference, 1 / rows.open_shares, units, labels)
         hidden = _HIDDEN_CASES * (training.is_case & (rows.verdicts != 1))[is_reference]
         own = as_sample(Z, is_own, rows.counts, units)
-        scores = known_scores(known, earlier.X).sum(axis=1)
+        scores = known_scores(known.models, earlier.X).sum(axis=1)
         growth, is_dating = new_kinds(encoded, own, earlier, scores, hidden, seed, n_jobs)
     dating = np.unique(encoded.origins[is_dating])
     return WindowFit(

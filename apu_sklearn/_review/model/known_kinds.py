@@ -1,11 +1,12 @@
 """Known kinds: models of the known cases against the other rows of earlier periods."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._learning.known import LIGHT, N_KNOWN, Known, fit_known
-from ..._models.fitted import Blend, Zero
+from ..._models.fitted import Blend, DecisionFunction, Zero
 from ..._sets.folds import Folds
 from ..._sets.sets import Pair, Samples
 from ..._utils.named import Named
@@ -70,9 +71,9 @@ def learn_known_kinds(Z: Array, training: TrainingSet, seed: int, n_jobs: int | 
     return fit_known(Pair.of(cases, others, seed), n_jobs, ~training.came_at_once[sides[0]], LIGHT)
 
 
-def known_scores(known: Known, Z: Array) -> Array:
+def known_scores(models: Sequence[DecisionFunction], Z: Array) -> Array:
     """Return each model's log ratios, (n_rows, N_KNOWN)."""
-    return np.column_stack([model(Z) for model in known.models])
+    return np.column_stack([model(Z) for model in models])
 
 
 def deal_folds(is_dealt: Array, is_case: Array, units: Array | None, seed: int) -> Array:
@@ -93,7 +94,7 @@ def cross_fit_known_kinds(
     for k in np.unique(fold[fold >= 0]):
         without = training._replace(weights=training.weights * (fold != k))
         fits.append(learn_known_kinds(Z, without, seed, n_jobs))
-        scores[fold == k] = known_scores(fits[-1], Z[fold == k])
+        scores[fold == k] = known_scores(fits[-1].models, Z[fold == k])
     even = np.full(len(fits), 1 / len(fits))
     models = tuple(Blend(parts, even) for parts in zip(*(fit.models for fit in fits), strict=True))
     return Known(models, even @ [fit.importances for fit in fits]), scores[fold >= 0]

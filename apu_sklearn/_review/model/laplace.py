@@ -17,6 +17,8 @@ from ..._utils.typing import Array, Matrix
 
 #: Keeps chances off 0 and 1, where their logarithms are infinite.
 TINY = 1e-9
+#: The deviation of a parameter that is taken as known. For a rate, it is about a percentage point.
+FIXED = 0.03
 # The step of the forward differences. Predictors are log-odds, so one step suits them all.
 _STEP = 1e-5
 # Scoring takes about ten steps. A gain in log density under the tolerance moves no result.

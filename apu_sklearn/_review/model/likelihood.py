@@ -21,7 +21,7 @@ from scipy.special import expit, logit
 from ..._sets.labels import UNKNOWN
 from ..._utils.typing import Array, Matrix
 from .chances import Scores, share_arrived
-from .laplace import TINY, Gaussian, Outcomes, approximate_posterior
+from .laplace import FIXED, TINY, Gaussian, Outcomes, approximate_posterior
 
 
 class _WindowPrior(NamedTuple):
@@ -50,8 +50,6 @@ _CONFIRMATION_PRIORS = {
     "at_once": (-2.0, 2.0),  # from none to most
     "hazard": (2.0, 1.5),  # most come in the next period
 }
-# The deviation of a parameter that is taken as known. For a rate, it is about a percentage point.
-_FIXED = 0.03
 # Log-odds that stand for certainty.
 _CERTAIN = 20.0
 # Reviewed rows were picked by a model that had seen other verdicts, so they hold more cases than
@@ -100,7 +98,7 @@ def window_prior(n_windows: int, n_members: int) -> Gaussian:
 
 def _with_confirmations(windows: Gaussian, fixed: dict[str, float]) -> Gaussian:
     """Append the confirmations' parameters to a prior. Those in `fixed` are taken as known."""
-    priors = _CONFIRMATION_PRIORS | {name: (value, _FIXED) for name, value in fixed.items()}
+    priors = _CONFIRMATION_PRIORS | {name: (value, FIXED) for name, value in fixed.items()}
     mean, deviation = np.array(list(priors.values())).T
     covariance = linalg.block_diag(windows.covariance, np.diag(deviation**2))
     return Gaussian(np.r_[windows.mean, mean], covariance)

@@ -87,9 +87,8 @@ def audit_of(census: Census, labels: Labels, chances: Array, period: int) -> Aud
 class Hidden(NamedTuple):
     """Draws of the cases among the open rows, along the first axis."""
 
-    #: Each stratum's chance, and its number of cases: (n_draws, n_strata).
+    #: Each stratum's chance, (n_draws, n_strata).
     chances: Array
-    by_stratum: Array
     #: Each period's number, without its tip-offs and with its unseen kinds: (n_draws, n_periods).
     by_period: Array
 
@@ -106,11 +105,11 @@ def draw_hidden(strata: Strata, chances: Array, n_periods: int, rng: np.random.G
     sums = np.array([np.bincount(strata.period, own, n_periods) for own in by_stratum])
     known, tips, n_open = (
         np.bincount(strata.period, own, n_periods)
-        for own in (strata.confirmed + strata.cases, strata.tips, strata.open)
+        for own in (strata.known, strata.tips, strata.open)
     )
     unseen = rng.gamma(_UNSEEN_SHAPE, _UNSEEN_SHARE / _UNSEEN_SHAPE, (len(chances), 1))
     sums = np.minimum(sums + rng.poisson(unseen * (sums + known)), np.round(n_open))
-    return Hidden(chances, by_stratum, (sums - np.round(tips)).clip(0))
+    return Hidden(chances, (sums - np.round(tips)).clip(0))
 
 
 def value_factor(strata: Strata) -> tuple[float, float]:
@@ -161,8 +160,9 @@ def count_cases(census: Census, labels: Labels, stated_rate: float | None) -> Co
     strata, rng, last = census.strata, np.random.default_rng(0), labels.last
     draws = draw_posterior(strata, census.layout, stated_rate)
     fate = fates(draws.predictors, strata)
-    hidden = draw_hidden(strata, fate.open_chance, last + 1, rng)
-    chances, n_found = np.median(fate.open_chance, axis=0), labels.count(labels.found)
+    open_chances = fate.open_chance
+    hidden = draw_hidden(strata, open_chances, last + 1, rng)
+    chances, n_found = np.median(open_chances, axis=0), labels.count(labels.found)
 
     cases, audited = [], []
     for period, unknown in enumerate(hidden.by_period.T):
@@ -170,11 +170,11 @@ def count_cases(census: Census, labels: Labels, stated_rate: float | None) -> Co
         # The audit's own finds are among the cases of the rows that it was drawn from.
         n_audit_hits = audit.y.sum() if audit else 0
         n_known = n_found[period] - n_audit_hits
-        unaudited = _whole(n_known + unknown)
-        unknown = with_audit(unknown, audit, rng) if audit else unknown
-        cases.append(_whole(n_known + unknown))
+        with_verdicts = with_audit(unknown, audit, rng) if audit else unknown
+        cases.append(_whole(n_known + with_verdicts))
         audited.append(audit and audited_count(audit, n_known))
 
+    # The loop has ended on the last period, which the rest is about.
     own = strata.period == last
     due = (fate.due / (fate.due + fate.never + fate.harmless + 1e-12))[:, own] @ strata.waiting[own]
     confirmed, total = (
@@ -184,8 +184,8 @@ def count_cases(census: Census, labels: Labels, stated_rate: float | None) -> Co
         cases=cases,
         audited=audited,
         rate=summary(draws.rate) if stated_rate is None else Estimate.exactly(stated_rate),
-        unaudited=unaudited,
-        missed_value=missed_value(strata, hidden, unknown - n_audit_hits, rng),
+        unaudited=_whole(n_known + unknown),
+        missed_value=missed_value(strata, hidden, with_verdicts - n_audit_hits, rng),
         due=_whole(rng.poisson(due * rng.lognormal(0, _FORM_ERROR, len(due)))),
         share_confirmed=float(np.median(confirmed / total.clip(1e-9))),
         arrived=_arrived(census, draws),

@@ -68,7 +68,6 @@ def first_known(whole: Log) -> int:
 class Close(NamedTuple):
     """What each ranking would have picked at one close."""
 
-    period: int
     #: The positions in X of the rows that were open then.
     rows: Array
     #: By the ranking's name: each of those rows' share of a review.
@@ -93,4 +92,4 @@ def replay_close(
         RANDOM: top_shares(np.zeros(len(rows)), budget),
         **{name: top_shares(scores[rows], budget) for name, scores in against.items()},
     }
-    return Close(labels.last, rows, picks, record.counts.due), record
+    return Close(rows, picks, record.counts.due), record

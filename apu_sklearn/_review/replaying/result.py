@@ -10,7 +10,7 @@ from ..._estimates.rates import Z95, Estimate
 from ..._utils.figures import COLORS, pyplot
 from ..._utils.findings import Finding
 from ..._utils.typing import Array, Table
-from ..report.sentences import count
+from ..report.sentences import caveat, count
 from .rivals import MODEL, RANDOM, TREES
 
 _NAMES = {TREES: "Plain boosted trees", RANDOM: "Random picks"}
@@ -85,7 +85,7 @@ class Replay:
                 "The ranges are 95% intervals. A hit is a row that has since been confirmed or "
                 "found by a review, so hits undercount the cases. Old verdicts favour the ranking "
                 "that picked them, and a score of your own must be as it stood then.",
-                *(finding.plain or finding.message for finding in self.findings),
+                *map(caveat, self.findings),
             ]
         )
 

@@ -75,9 +75,14 @@ def check_tips(n_tips: int) -> Iterator[Finding]:
         )
 
 
+def lie_apart(one: Estimate, other: Estimate) -> bool:
+    """Tell whether two intervals have no value in common."""
+    return one.low > other.high or one.high < other.low
+
+
 def check_audit(model: Estimate, audited: Estimate | None) -> Iterator[Finding]:
     """Find a count of the model's that the audit contradicts."""
-    if audited and (audited.low > model.high or audited.high < model.low):
+    if audited and lie_apart(audited, model):
         yield Finding(
             "audit",
             f"The audit puts this period's cases at {audited.low:,.0f} to {audited.high:,.0f}, and "

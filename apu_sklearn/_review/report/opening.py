@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._estimates.rates import Estimate
 from ..._explain.words import name_in_words
+from .checks import lie_apart
 from .sentences import about, count, has_finding, money, name_of, outlook, span
 from .summary import Kind, Period, Summary
 
@@ -25,15 +26,11 @@ class Trend(NamedTuple):
     evidence: str = ""
 
 
-def _lie_apart(one: Estimate, other: Estimate) -> bool:
-    return one.low > other.high or one.high < other.low
-
-
 def _overruling_audit(report: Summary) -> Estimate | None:
     """Return the last period's audit, if it contradicts the model."""
     audit = report.audited_cases
     is_clash = audit and (
-        has_finding(report, "audit") or _lie_apart(audit, report.periods[-1].cases)
+        has_finding(report, "audit") or lie_apart(audit, report.periods[-1].cases)
     )
     return audit if is_clash else None
 
@@ -106,7 +103,7 @@ def _count(report: Summary) -> list[str]:
     now, audit = report.periods[-1], _overruling_audit(report)
     cases, known, rows = now.cases, now.confirmed + now.found, count(now.rows, "row")
     total = f"This {report.period} has {about(cases, 'case', f' in {rows}')}."
-    if audit and _lie_apart(audit, cases):
+    if audit and lie_apart(audit, cases):
         total, cases = f"The model alone counts {about(cases, 'case', f' in {rows}')}.", audit
     missed = Estimate(*(max(end - known, 0) for end in (cases.value, cases.low, cases.high)))
     left = f"{'By the audit, that' if cases is audit else 'That'} leaves "
