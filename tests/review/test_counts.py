@@ -56,7 +56,9 @@ def test_an_audit_overrules_the_model_and_is_kept_by_an_update_and_a_month_later
     assert log.verdict.sum() + left == pytest.approx(desk.cases_.value)
 
 
+@ignoring("no better than chance")
 def test_an_audit_allows_for_rows_with_no_verdict_yet_and_adds_the_cases_found_before_it():
+    """The scores are nearly useless, so that the audit's count is close to a plain average."""
     log = shop(2, share=0.3, gap=0.5)
     now = log.index[log.month == 1]
     log.loc[now[:300], "verdict"] = 1.0 * log.y
