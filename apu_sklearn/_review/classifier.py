@@ -335,8 +335,9 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     @one_thread_if_small
     def _scores(self, X: Table) -> Array:
         _, numbers, columns, times = self._new_cells(X)
-        derived = self._record_.models.derived.of_rows(columns or [], times, None)
-        return self._record_.score(numbers, derived)
+        derived, columns = self._record_.models.derived, columns or []
+        features = derived.of_rows(columns, times, None)
+        return self._record_.score(numbers, features, derived.entities(columns))
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         table, numbers, columns, times = self._new_cells(X)

@@ -22,10 +22,11 @@ from .model.backtest import (
     BACKTEST_WINDOWS,
     FitWindow,
     Scored,
+    entity_variances,
     evidence_of,
     score_window,
 )
-from .model.chances import log_odds
+from .model.chances import Parameters, log_odds
 from .model.delays import learn_delays
 from .model.detectors import fit_window
 from .model.encoding import Encoding
@@ -104,10 +105,11 @@ def fit_models(
     windows, drawn, derived, unlisted = prepared or prepare(log, seed)
     rows, fit_task = drawn.rows, fit_task or partial(fit_window, n_jobs=n_jobs)
     ends = range(1, len(windows) + 1)[-BACKTEST_WINDOWS:]
+    entities = derived.entities(drawn.cells.typed)
     scored: list[Scored] = []
     for end in ends:
         report(f"scoring window {len(scored) + 1} of {len(ends)}")
-        scored.append(score_window(rows, windows[:end], seed, fit_task))
+        scored.append(score_window(rows, entities, windows[:end], seed, fit_task))
     last = scored[-1].fit
 
     report("weighing the confirmations and the verdicts")
@@ -115,8 +117,9 @@ def fit_models(
     own = np.flatnonzero(rows.period == labels.last)
     some = rows.take(own[rows.is_in_sample[own]])
     posterior = fit_parameters(evidence, stated_rate, has_delay=len(windows) > 1)
-    prior = Posterior.before_verdicts(posterior, last.scales, current.rows)
-    parameters = prior.prior_mean
+    parameters = Parameters.from_vector(posterior.mean)
+    variances = entity_variances(rows, scored, parameters)
+    prior = Posterior.before_verdicts(posterior, last.scales, current.rows, variances)
     z = log_odds(parameters, scored[-1].rows.scores.take(rows.is_in_sample[own]))
 
     report("looking for new groups of rows")

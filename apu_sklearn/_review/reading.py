@@ -27,8 +27,9 @@ _ROWS_SHOWN, _COLUMNS_NAMED = 10, 3
 
 def explainer_of(record: Record) -> HistoryExplainer:
     """Return what gives the reasons for any rows."""
-    models = record.models
-    return HistoryExplainer.of(models.encoding.encoder, record.score, models.usual, models.derived)
+    models, effects = record.models, record.posterior.entity_effects
+    encoder = models.encoding.encoder
+    return HistoryExplainer.of(encoder, record.score, models.usual, models.derived, effects)
 
 
 def reasons_for(record: Record, places: Array) -> Array:

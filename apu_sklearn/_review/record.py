@@ -80,8 +80,8 @@ class Record:
         places = np.flatnonzero(self.labels.is_open[self.labels.now])
         return places, self.calibration.of_open_rows(self.log_odds[places])
 
-    def score(self, numbers: Matrix, derived: Array) -> Array:
-        """Return the log-odds of new rows, from their numbers and derived columns."""
+    def score(self, numbers: Matrix, derived: Array, entities: Array | None = None) -> Array:
+        """Return the log-odds of new rows, from their numbers, derived columns and entities."""
         Z = self.models.encoding.tree_columns(numbers, derived)
-        z = self.posterior.log_odds(Rows(Z, self.models.detectors(Z)))
+        z = self.posterior.log_odds(Rows(Z, self.models.detectors(Z), entities))
         return self.calibration.of_any_rows(z)

@@ -13,7 +13,6 @@ from ..data.sample import Drawn, LogRows
 from ..data.windows import Window
 from ..model.backtest import Scored, tree_columns
 from ..model.delays import Delays
-from ..model.laplace import Gaussian
 from ..model.posterior import Posterior, Rows
 from .older import older_scores, thinned_counts
 from .parameters import Layout
@@ -112,11 +111,11 @@ def _unscored(log: Log, rows: LogRows, positions: Array, counts: Array) -> Score
     )
 
 
-def _backtest_rows(log: Log, drawn: Drawn, scored: Scored, parameters: Gaussian) -> ScoredRows:
+def _backtest_rows(log: Log, drawn: Drawn, scored: Scored, last: Posterior) -> ScoredRows:
     """Give an earlier window's rows the chances that its own verdicts would have given them."""
     own = np.flatnonzero(scored.window.holds(drawn.rows.period))
     rows = drawn.rows.take(own)
-    prior = Posterior.before_verdicts(parameters, scored.fit.scales, scored.rows)
+    prior = last.before_verdicts(last.prior, scored.fit.scales, scored.rows, last.entity_variances)
     before = _unscored(log, rows, drawn.positions[own], rows.counts)._replace(
         log_odds=prior.log_odds(scored.rows), new_share=prior.new_share(scored.rows)
     )
@@ -157,7 +156,7 @@ def take_census(
     parts = [_unscored(log, drawn.rows.take(nothing), nothing, np.empty(0))]
     if len(windows) > len(scored):
         parts.append(_older_rows(log, drawn, scored, float(prior.prior_mean.level), seed))
-    parts += [_backtest_rows(log, drawn, own, prior.prior) for own in scored[:-1]]
+    parts += [_backtest_rows(log, drawn, own, prior) for own in scored[:-1]]
     rows = ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
 
     timing = (

@@ -42,6 +42,16 @@ class Derived:
         """What each column of one history describes."""
         return tuple(name for name in ASPECTS if name != "value" or self.value_column is not None)
 
+    @property
+    def entity_columns(self) -> list[int]:
+        """The positions of the columns that hold entities."""
+        return [history.link.own[0] for history in self.histories if history.link.includes_row]
+
+    def entities(self, columns: Sequence[Column]) -> Array | None:
+        """Return the rows' keys (n_rows, n_entities), if there are entities."""
+        keys = [keys_of(columns[j]) for j in self.entity_columns]
+        return np.column_stack(keys) if keys else None
+
     def outputs(self, n_columns: int) -> list[Output]:
         """Describe the derived columns. The time counts as a column after the user's n_columns."""
         histories = (history.link.own[0] for history in self.histories)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ..._sets.labels import UNKNOWN
 from ..._sets.sets import FEW_ROWS
@@ -13,7 +14,8 @@ from ..._utils.typing import Array
 from ..data.log import NEVER, Log
 from ..data.sample import LogRows
 from ..data.windows import Window, half_life
-from .chances import Scores
+from .chances import Parameters, Scores, log_odds
+from .clusters import Past, entity_variance
 from .detectors import Task, WindowFit
 from .known_kinds import FOLDS
 from .likelihood import Evidence
@@ -73,7 +75,9 @@ def tree_columns(fit: WindowFit, rows: LogRows) -> Array:
     return np.concatenate(parts)
 
 
-def score_window(rows: LogRows, windows: list[Window], seed: int, fit_task: FitWindow) -> Scored:
+def score_window(
+    rows: LogRows, entities: Array | None, windows: list[Window], seed: int, fit_task: FitWindow
+) -> Scored:
     """Score the last of some windows. Its rows beyond the task's are new to the models."""
     task, is_held = task_for(rows, windows, seed)
     fit, is_own = fit_task(task), windows[-1].holds(rows.period)
@@ -85,7 +89,9 @@ def score_window(rows: LogRows, windows: list[Window], seed: int, fit_task: FitW
     # Z has two digits, so half precision loses nothing that a distance would show.
     Z = np.concatenate([part.Z for part in parts], dtype=np.float16)
     scores = Scores.joined(part.scores for part in parts)
-    return Scored(windows[-1], fit, Rows(Z, scores).take(order), task.is_cross_fitted)
+    keys = None if entities is None else entities[is_own]
+    own = Rows(Z[order], scores.take(order), keys)
+    return Scored(windows[-1], fit, own, task.is_cross_fitted)
 
 
 def _thinned(counts: Array, scores: Scores, is_labeled: Array) -> Array:
@@ -126,3 +132,23 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
         confirmed=confirmed_in[kept] != NEVER,
         verdicts=rows.verdicts[is_recent][kept],
     )
+
+
+def entity_variances(rows: LogRows, scored: list[Scored], parameters: Parameters) -> Array:
+    """Return for each column of entities how much its cases clustered in the earlier windows.
+
+    Only rows that were open at their close count, since only those come into a queue.
+    """
+    *earlier, last = scored
+    if last.rows.entities is None or not earlier:
+        return np.empty(0)
+    is_earlier = Window(earlier[0].window.first, earlier[-1].window.last).holds(rows.period)
+    past = Past(
+        period=rows.period[is_earlier],
+        chances=expit(log_odds(parameters, Scores.joined(own.rows.scores for own in earlier))),
+        is_case=rows.labels[is_earlier] == 1,
+        is_reviewed=rows.verdicts[is_earlier] != UNKNOWN,
+        counts=(rows.counts * (rows.confirmed_in > rows.period))[is_earlier],
+    )
+    entities = np.vstack([own.rows.entities for own in earlier if own.rows.entities is not None])
+    return np.array([entity_variance(keys, past) for keys in entities.T])

@@ -1,7 +1,7 @@
 """Learning from the verdicts of the period under review.
 
 A row's log-odds are those of the backtest, made linear in its parameters θ, plus a Gaussian process
-g that spreads each verdict to similar rows:
+g that spreads each verdict to similar rows, and to those of the same entities:
 
     z(x) = z₀(x) + ∇z₀(x)·(θ − θ₀) + g(x)
 
@@ -9,11 +9,12 @@ With θ and g written in standard normal coefficients w, that is the logistic re
 ``z = z₀ + F @ w``, where F are the `features`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.special import expit
 
@@ -23,6 +24,7 @@ from ..._utils.blocks import row_blocks
 from ..._utils.typing import Array
 from . import chances
 from .chances import Parameters, Scores
+from .clusters import same_entity
 from .laplace import Gaussian
 
 # The process's deviation in log-odds where the whole chance comes from the excess. A new kind is
@@ -40,10 +42,13 @@ class Rows(NamedTuple):
     #: The trees' columns, (n_rows, n_columns).
     Z: Array
     scores: Scores
+    #: The keys of their entities, (n_rows, n_entities). None stands for entities never seen.
+    entities: Array | None = None
 
     def take(self, rows: Array | slice) -> "Rows":
         """Return some of the rows."""
-        return Rows(self.Z[rows], self.scores.take(rows))
+        entities = None if self.entities is None else self.entities[rows]
+        return Rows(self.Z[rows], self.scores.take(rows), entities)
 
 
 def column_scales(importances: Array, Z: Array) -> Array:
@@ -68,13 +73,18 @@ class Posterior:
     whitening: Array
     #: That of w.
     coefficients: Gaussian
+    #: The variance of an entity's own effect, for each column of entities (see `clusters`).
+    entity_variances: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def before_verdicts(cls, prior: Gaussian, scales: Array, rows: Rows) -> "Posterior":
+    def before_verdicts(
+        cls, prior: Gaussian, scales: Array, rows: Rows, entity_variances: ArrayLike = ()
+    ) -> "Posterior":
         """Return the backtest's own result. `rows` only give the landmarks their widths."""
         size = len(prior.mean)
         standard = Gaussian(np.zeros(size), np.eye(size))
-        return cls(prior, scales, rows.take(slice(0)), np.empty((0, 0)), standard)
+        variances = np.asarray(entity_variances, float)
+        return cls(prior, scales, rows.take(slice(0)), np.empty((0, 0)), standard, variances)
 
     @cached_property
     def prior_mean(self) -> Parameters:
@@ -102,17 +112,29 @@ class Posterior:
     def _correlations(self, first: Rows, second: Rows) -> list[Array]:
         return [kernel_matrix(first.Z * s, second.Z * s, "rbf", 1.0) for s in self.scales]
 
+    def _entity_kernels(self, first: Array | None, second: Array | None) -> dict[int, Array]:
+        """Return ``u·[same entity]`` (n_first, n_second) for each column with a variance u."""
+        if first is None or second is None:
+            return {}
+        return {
+            j: variance * same_entity(first[:, j], second[:, j])
+            for j, variance in enumerate(self.entity_variances)
+            if variance
+        }
+
     def kernel(self, first: Rows, second: Rows) -> Array:
         """Return the process's covariances (n_first, n_second) before any verdict.
 
-        ``k(x, x′) = v·exp(−d²) + s(x)·s(x′)·exp(−d′²)``, where v is the `known_variance`, and d and
-        d′ are the distances under the two `scales`.
+        ``k(x, x′) = v·exp(−d²) + s(x)·s(x′)·exp(−d′²) + Σ u·[same entity]``, where v is the
+        `known_variance`, d and d′ are the distances under the two `scales`, and u are the
+        `entity_variances`.
         """
         if not len(second.Z):
             return np.empty((len(first.Z), 0))
         known, new = self._correlations(first, second)
         deviations = np.outer(self.new_deviation(first), self.new_deviation(second))
-        return self.known_variance * known + deviations * new
+        shared = sum(self._entity_kernels(first.entities, second.entities).values())
+        return self.known_variance * known + deviations * new + shared
 
     def prior_log_odds(self, rows: Rows) -> Array:
         """Return z₀, (n_rows,)."""
@@ -123,20 +145,33 @@ class Posterior:
         gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
         return np.c_[gradient @ self.prior.root, self.kernel(rows, self.landmarks) @ self.whitening]
 
+    @property
+    def _landmark_weights(self) -> Array:
+        """The a (n_landmarks,) with which the process's mean is ``k(rows, landmarks) @ a``."""
+        return self.whitening @ self.coefficients.mean[len(self.prior.mean) :]
+
+    def entity_effects(self, entities: Array) -> Array:
+        """Return what the verdicts add to the log-odds of some keys (n_rows, n_entities)."""
+        effects, weights = np.zeros(entities.shape), self._landmark_weights
+        for block in row_blocks(len(entities), 8 * len(weights), 2**20) if len(weights) else ():
+            for j, kernel in self._entity_kernels(entities[block], self.landmarks.entities).items():
+                effects[block, j] = kernel @ weights
+        return effects
+
     def log_odds(self, rows: Rows) -> Array:
         """Return ``z₀ + F @ mean(w)``, (n_rows,)."""
-        by_parameter, by_landmark = np.split(self.coefficients.mean, [len(self.prior.mean)])
+        by_parameter = self.coefficients.mean[: len(self.prior.mean)]
         gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
         z = self.prior_log_odds(rows) + gradient @ (self.prior.root @ by_parameter)
         # The products are taken from the right, so that F is never formed.
-        weights = self.whitening @ by_landmark
+        weights = self._landmark_weights
         new_weights = weights * self.new_deviation(self.landmarks)
         for block in row_blocks(len(z), 8 * len(weights), 2**20) if len(weights) else ():
             some = rows.take(block)
             known, new = self._correlations(some, self.landmarks)
             z[block] += self.known_variance * (known @ weights)
             z[block] += self.new_deviation(some) * (new @ new_weights)
-        return z
+        return z if rows.entities is None else z + self.entity_effects(rows.entities).sum(axis=1)
 
     def covariance(self, rows: Rows) -> Array:
         """Return that of z (n_rows, n_rows): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
@@ -148,7 +183,7 @@ class Posterior:
     def learn(self, reviewed: Rows, y: Array) -> "Posterior":
         """Return the posterior after the verdicts y on these unconfirmed rows, and no others."""
         if not len(y):
-            return self.before_verdicts(self.prior, self.scales, reviewed)
+            return self.before_verdicts(self.prior, self.scales, reviewed, self.entity_variances)
         landmarks = reviewed.take(np.random.default_rng(0).permutation(len(y))[:_LANDMARKS])
         values, vectors = linalg.eigh(self.kernel(landmarks, landmarks))
         # Copies of a row leave axes with nothing but rounding on them.

@@ -51,6 +51,8 @@ class HistoryExplainer(Explainer):
     """Explains a score of the encoder's numbers followed by the derived columns."""
 
     derived: Derived
+    #: From the rows' keys to what this period's verdicts add for each entity.
+    entity_effects: Callable[[Array], Array]
 
     @classmethod
     def of(
@@ -59,10 +61,13 @@ class HistoryExplainer(Explainer):
         score: Callable[[Matrix, Array], Array],
         usual: Usual,
         derived: Derived,
+        entity_effects: Callable[[Array], Array],
     ) -> "HistoryExplainer":
         """Take a score of the two parts apart."""
         width = len(encoder._outputs())
-        return cls(encoder, lambda X: score(X[:, :width], X[:, width:]), usual, derived)
+        return cls(
+            encoder, lambda X: score(X[:, :width], X[:, width:]), usual, derived, entity_effects
+        )
 
     def outputs(self) -> list[Output]:
         """Describe the numbers and the derived columns."""
@@ -142,6 +147,29 @@ class HistoryExplainer(Explainer):
         lines["value"], lines["usual"] = np.array(values, str), np.array(usuals, str)
         return is_history
 
+    def _tell_verdicts(
+        self, lines: dict[str, Array], is_history: Array, columns: list[Column], entities: Array
+    ) -> tuple[dict[str, Array], Array]:
+        """Add what this period's verdicts say of each row's entities, and sort its lines again."""
+        effects, names = self.entity_effects(entities), self.names()
+        lines |= {key: lines[key].astype(object) for key in ("value", "usual")}
+        for row, k in zip(*np.nonzero(effects > 0), strict=True):
+            j, own = self.derived.entity_columns[k], np.flatnonzero(lines["row"] == row)
+            named = [line for line in own if str(lines["column"][line]) == str(names[j])]
+            # An entity that has no line yet may take the place of the weakest.
+            line = named[0] if named else own[np.argmin(lines["effect"][own])]
+            if effects[row, k] > lines["effect"][line]:
+                who = cell_in_words(columns[j].take(np.array([row])).as_cells(), 0)
+                lines["value"][line] = f"{who}: a case found by this period's reviews"
+                lines["column"][line], lines["usual"][line] = names[j], "none"
+                lines["effect"][line] = effects[row, k] + lines["effect"][line] * bool(named)
+                is_history[line] = True
+            elif named:
+                lines["effect"][line] += effects[row, k]
+        lines |= {key: lines[key].astype(str) for key in ("value", "usual")}
+        order = np.lexsort((-lines["effect"], lines["row"]))
+        return {key: vector[order] for key, vector in lines.items()}, is_history[order]
+
     def explain_rows(
         self,
         numbers: Matrix,
@@ -160,6 +188,7 @@ class HistoryExplainer(Explainer):
             X = np.c_[numbers, derived]
         # The time comes after the user's columns.
         lines = self.explain(X, columns and [*columns, Column(None, times)], n)
-        if not self.derived.histories or columns is None:
+        if columns is None or (entities := self.derived.entities(columns)) is None:
             return lines, np.zeros(len(lines["row"]), bool)
-        return lines, self._tell_histories(lines, X, columns, is_known)
+        is_history = self._tell_histories(lines, X, columns, is_known)
+        return self._tell_verdicts(lines, is_history, columns, entities)
