@@ -90,8 +90,8 @@ def test_the_hidden_cases_have_the_mean_of_their_parts():
     )
     chances = np.tile([0.1, 0.99], (4000, 1))
     hidden = counts.draw_hidden(strata, chances, 2, np.random.default_rng(0)).by_period
-    placed = 1000 * stats.norm(logit(0.1), 0.25).expect(expit)
-    assert hidden[:, 0].mean() == pytest.approx(placed + 0.04 * (placed + 500) - 30, rel=0.03)
+    placed = 1000 * stats.norm(logit(0.1), 0.2).expect(expit)
+    assert hidden[:, 0].mean() == pytest.approx(placed + 0.06 * (placed + 500) - 30, rel=0.03)
     assert hidden[:, 1].max() == 4
 
 
@@ -178,4 +178,4 @@ def test_a_hypothesis_weighs_its_prior_chance_times_its_evidence():
 def test_the_form_is_least_sure_where_open_rows_are_likely_cases(chance):
     strata, chances = strata_of(period=(0,), open=10), np.full((20_000, 1), chance)
     drawn = counts.draw_hidden(strata, chances, 1, np.random.default_rng(0)).chances
-    assert logit(drawn).std() == pytest.approx(np.hypot(0.25, 2 * chance**2), rel=0.02)
+    assert logit(drawn).std() == pytest.approx(np.hypot(0.2, 3 * chance**2), rel=0.02)

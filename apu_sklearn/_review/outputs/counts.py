@@ -21,13 +21,13 @@ from ..data.labels import Labels
 from .audit import Audit, audited_count, with_audit
 
 # The model's own form is never quite right. This is the deviation of that, in log-odds.
-_FORM_ERROR = 0.25
+_FORM_ERROR = 0.2
 # Where open rows are still likely cases, the reviews stopped before the cases ran out, and nothing
 # shows where they do. This is the further deviation there.
-_TOP_ERROR = 2.0
+_TOP_ERROR = 3.0
 # Some kinds are neither confirmed nor reviewed, so no score shows them. They add this mean share to
-# a period's cases. The shape of its gamma distribution makes that mostly none, and seldom a third.
-_UNSEEN_SHARE, _UNSEEN_SHAPE = 0.04, 0.25
+# a period's cases. The shape of its gamma distribution makes that mostly none, and seldom a half.
+_UNSEEN_SHARE, _UNSEEN_SHAPE = 0.06, 0.25
 # Within a stratum, cases may be worth more or less than other rows. These are the deviations of the
 # log of that factor: before any case is seen, and from one period to the next.
 _VALUE_PRIOR, _VALUE_NOISE = 0.3, 0.1
