@@ -49,7 +49,8 @@ class Outcomes:
     """Observed outcomes, and how their chances depend on the parameters θ (n_parameters,)."""
 
     #: Takes the predictors (n_rows,) by name, and returns the chance of a yes for each row, or for
-    #: each of several outcomes of each row: (n_rows,) or (n_outcomes, n_rows).
+    #: each of several outcomes of each row: (n_rows,) or (n_outcomes, n_rows). It works elementwise, so the
+    #: predictors may have a further axis before the rows.
     formula: Callable[..., Array]
     #: For each predictor, the sparse matrix D (n_rows, n_parameters) that gives it as D @ θ.
     designs: dict[str, Matrix]
@@ -69,17 +70,26 @@ class Outcomes:
         p = self._chances(self.predictors(theta))
         return float(np.sum(self.counts * (xlogy(self.y, p) + xlog1py(1 - self.y, -p))))
 
+    def _chances_and_slopes(self, theta: Array) -> tuple[Array, dict[str, Array]]:
+        """Return p, and its forward difference in each predictor, from one call of the formula."""
+        # The first line moves no predictor, and each of the others moves one.
+        steps = _STEP * np.eye(len(self.designs) + 1)[1:, :, None]
+        moved = {
+            name: values + step
+            for (name, values), step in zip(self.predictors(theta).items(), steps, strict=True)
+        }
+        p, *others = np.moveaxis(self._chances(moved), -2, 0)
+        return p, {name: (own - p) / _STEP for name, own in zip(moved, others, strict=True)}
+
     def gradient_and_information(self, theta: Array) -> tuple[Array, Array]:
         """Return the log likelihood's gradient ``Jᵀ·w·(y − p)``, and Fisher's ``Jᵀ·w·J``.
 
         J is ∂p/∂θ, with a row for each outcome, and ``w = count / (p·(1 − p))``.
         """
-        predictors = self.predictors(theta)
-        p = self._chances(predictors)
+        p, slopes = self._chances_and_slopes(theta)
         jacobian = np.zeros((*p.shape, len(theta)))
         for name, (rows, columns, values) in self._entries.items():
-            slope = (self._chances(predictors | {name: predictors[name] + _STEP}) - p) / _STEP
-            jacobian[..., rows, columns] += slope[..., rows] * values
+            jacobian[..., rows, columns] += slopes[name][..., rows] * values
         is_seen = self.counts > 0
         J, p, y = jacobian[is_seen], p[is_seen], self.y[is_seen]
         weights = self.counts[is_seen] / (p * (1 - p))
