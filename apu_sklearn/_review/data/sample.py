@@ -17,6 +17,7 @@ from .cells import Cells, read_cells, take_cells
 from .giveaways import Outcomes, gives_away
 from .keys import EMPTY, joint_keys, keys_of
 from .log import NEVER, Log
+from .order import by_time_and_cells
 from .vectors import as_column
 from .windows import Window
 
@@ -115,9 +116,9 @@ class Drawn(NamedTuple):
 def _draw(log: Log, windows: list[Window], seed: int) -> tuple[Array, Array, Array, Array]:
     """Return the positions of the rows to read, their draws, and their two shares.
 
-    A period's draws go by the order of its times, and depend on no other period.
+    A period's draws go by its rows' times and cells, and depend on no other period.
     """
-    labels, times = log.labels, log.arguments.times.values
+    labels = log.labels
     is_open = labels.is_open
     sizes, n_labeled = labels.count(), labels.count(~is_open)
     by_period = np.argsort(labels.period, kind="stable")[(labels.period < 0).sum() :]
@@ -127,8 +128,9 @@ def _draw(log: Log, windows: list[Window], seed: int) -> tuple[Array, Array, Arr
         own = slice(window.first, window.last + 1)
         for period in window.first + np.flatnonzero(sizes[own]):
             rows = period_rows[period]
-            rows = rows[np.argsort(times[rows], kind="stable")]
             open_share = max(_WINDOW_ROWS / sizes[own].sum(), _LEAST_PERIOD_ROWS / len(rows))
+            if open_share < 1:
+                rows = by_time_and_cells(log.arguments, rows)
             labeled_share = max(_LABELED_ROWS / max(n_labeled[own].sum(), 1), open_share)
             shares = np.minimum([open_share, labeled_share], 1)
             draws = np.random.default_rng([seed, int(period)]).random(len(rows))
@@ -179,7 +181,7 @@ def draw_rows(log: Log, windows: list[Window], seed: int) -> Drawn:
     verdicts = np.where(is_audit, UNKNOWN, labels.verdicts[positions]).astype(np.int8)
     # A confirmation outweighs a verdict of 0.
     verdicts[labels.confirmed[positions] & (verdicts == 0)] = 1
-    # Where every row is kept, not even the draws depend on the order of the rows.
+    # Where every row is kept, its draw is a hash of its cells.
     hashed = joint_keys(keys, np.full(len(keys), seed)) % 2**32 / 2**32
     rows = LogRows(
         cells=cells.parsed,
