@@ -47,7 +47,15 @@ def test_rows_of_one_time_are_drawn_alike_in_any_order(form):
         assert draws_of(form, np.random.default_rng(seed).permutation(N)) == draws
 
 
-def test_they_are_drawn_alike_in_any_spelling():
+def test_of_exact_copies_the_confirmed_ones_are_drawn_alike_in_any_order():
+    def draws_by_label(order):
+        draws = draws_of(np.ones_like, order)
+        return sorted((MONTH[row], CONFIRMED[row], draw) for row, draw in draws.items())
+
+    assert draws_by_label(np.arange(N)[::-1]) == draws_by_label(np.arange(N))
+
+
+def test_rows_are_drawn_alike_in_any_spelling():
     def clean(X):
         return pd.DataFrame({"a": X[:, 0], "b": [f"c{v:.0f}" for v in X[:, 1]], "c": X[:, 2]})
 

@@ -27,10 +27,11 @@ def _repeated(keys: Array) -> Array:
     return np.asarray(counts[places] > 1)
 
 
-def by_time_and_cells(arguments: Arguments, rows: Array) -> Array:
+def by_time_and_cells(arguments: Arguments, rows: Array, confirmed_in: Array) -> Array:
     """Sort some positions in X by their times, and those of one time by a hash of their cells.
 
     Reading is slow, so each column is read only for the rows that those before it leave tied.
+    Exact copies go by `confirmed_in` (n_rows of X,), which a later confirmation only refines.
     """
     times = arguments.times.values[rows]
     keys, tied = times.view(np.int64).copy(), np.arange(len(rows))
@@ -40,4 +41,4 @@ def by_time_and_cells(arguments: Arguments, rows: Array) -> Array:
         entities = [0] if j in arguments.entities else []
         cells = read_cells(take(column, rows[tied]), entities, lambda _: False, may_hide=False)
         keys[tied] = joint_keys(keys[tied], cells.row_keys())
-    return rows[np.lexsort((keys, times))]
+    return rows[np.lexsort((confirmed_in[rows], keys, times))]

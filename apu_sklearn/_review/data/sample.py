@@ -119,7 +119,7 @@ def _draw(log: Log, windows: list[Window], seed: int) -> tuple[Array, Array, Arr
     A period's draws go by its rows' times and cells, and depend on no other period.
     """
     labels = log.labels
-    is_open = labels.is_open
+    is_open, confirmed_in = labels.is_open, log.confirmed_in()
     sizes, n_labeled = labels.count(), labels.count(~is_open)
     by_period = np.argsort(labels.period, kind="stable")[(labels.period < 0).sum() :]
     parts, period_rows = [], np.split(by_period, np.cumsum(sizes)[:-1])
@@ -130,7 +130,7 @@ def _draw(log: Log, windows: list[Window], seed: int) -> tuple[Array, Array, Arr
             rows = period_rows[period]
             open_share = max(_WINDOW_ROWS / sizes[own].sum(), _LEAST_PERIOD_ROWS / len(rows))
             if open_share < 1:
-                rows = by_time_and_cells(log.arguments, rows)
+                rows = by_time_and_cells(log.arguments, rows, confirmed_in)
             labeled_share = max(_LABELED_ROWS / max(n_labeled[own].sum(), 1), open_share)
             shares = np.minimum([open_share, labeled_share], 1)
             draws = np.random.default_rng([seed, int(period)]).random(len(rows))
