@@ -118,3 +118,9 @@ def test_the_model_narrows_an_audit_that_agrees_and_yields_to_one_that_does_not(
     # Two normal distributions: the audit's deviation is 10,000·√(0.05·0.95·0.96 / 400) = 107.
     assert_allclose(ends(20), 500 + np.array([-1.96, 1.96]) * (25**-2 + 107**-2) ** -0.5, atol=12)
     assert_allclose(ends(100), 10_000 * np.array(stats.binomtest(100, 400).proportion_ci()), 0.02)
+
+
+def test_an_audit_of_all_the_rows_is_exact():
+    y = np.arange(20) < 7
+    count = audited_count(audit_of(np.full(20, 0.9), np.arange(20), y, np.ones(20)), 5)
+    assert (count.value, count.low, count.high) == (12, 12, 12)

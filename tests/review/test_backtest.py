@@ -1,12 +1,14 @@
 """What each window learns from, and with which weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from apu_sklearn._learning.histograms import shares_below, strongest_columns
-from apu_sklearn._review.counting.older import thinned_counts
+from apu_sklearn._review.counting import census, older
 from apu_sklearn._review.counting.timing import dated_timing, undated_timing
 from apu_sklearn._review.data.log import NEVER, log_at, read_arguments
 from apu_sklearn._review.data.windows import half_life, join_periods
@@ -53,7 +55,7 @@ def test_a_sample_stands_for_all_the_rows_and_keeps_the_labeled_ones():
     assert_allclose(
         np.bincount(rows.period, rows.counts * (rows.labels == 1)), labels.count(labels.found)
     )
-    fewer = thinned_counts(rows, np.zeros(len(rows), bool))
+    fewer = older.thinned_counts(rows, np.zeros(len(rows), bool))
     assert np.count_nonzero(fewer) < 0.7 * np.count_nonzero(rows.counts)
     assert_allclose(np.bincount(rows.period, fewer), 30_000, rtol=0.04)
 
@@ -116,6 +118,30 @@ def test_the_evidence_stands_for_the_rows_that_a_queue_could_hold_at_their_ages(
         atol=3,
     )
     assert evidence.counts @ evidence.confirmed == (could_wait & (rows.confirmed_in != NEVER)).sum()
+
+
+def test_with_few_late_cases_those_confirmed_at_once_stay_in_the_evidence():
+    log = weekly_log([0, 1], 300)
+    windows, drawn, *_ = prepare(log, 0)
+    is_late = (drawn.rows.period < drawn.rows.confirmed_in) & (drawn.rows.confirmed_in != NEVER)
+    # All the late confirmations come at once instead.
+    confirmed_in = np.where(is_late, drawn.rows.period, drawn.rows.confirmed_in)
+    rows = replace(drawn.rows, confirmed_in=confirmed_in, verdicts=np.full(600, -1))
+    scores = Scores(np.zeros((300, 2)), np.zeros(300))
+    scored = [Scored(window, None, Rows(None, scores), False) for window in windows]
+    evidence = evidence_of(log, rows, scored)
+    assert evidence.counts @ evidence.confirmed == log.labels.confirmed.sum() > 30
+
+
+def test_an_old_audits_rows_are_all_kept_when_the_old_periods_are_thinned(monkeypatch):
+    monkeypatch.setattr(older, "_ROWS", 200)
+    monkeypatch.setattr(census, "tree_columns", lambda fit, rows: np.zeros((len(rows), 1)))
+    log = weekly_log([0, 1], 1000, audited=1300)
+    windows, drawn, *_ = prepare(log, 0)
+    found = census._older_rows(log, drawn, [Scored(windows[-1], None, None, False)], 0, 0)
+    is_audit = found.positions >= 700
+    assert is_audit.sum() == 300 and (found.counts[is_audit] == 1).all()
+    assert (~is_audit).sum() < 400 and found.counts.sum() == pytest.approx(1000, rel=0.1)
 
 
 def test_each_periods_share_of_confirmations_is_that_of_its_age():

@@ -1,5 +1,7 @@
 """The arithmetic of the model that counts the cases, against simulations and direct sums."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -66,6 +68,14 @@ def test_strata_hold_the_numbers_of_the_table_whatever_the_sample():
     expected |= {"tips": 1, "waiting": 3, "waiting_value": 21, "waiting_squares": 147}
     expected |= {"confirmed_value": 2, "confirmed_squares": 4, "rows": 10}
     assert {name: getattr(strata, name).item() for name in expected} == pytest.approx(expected)
+
+
+def test_each_period_bin_and_sort_of_kind_has_a_stratum_of_its_own():
+    period, z, is_new = np.array(list(product(range(30), [-3.2, -2.7, 0.2], [0, 1]))).T
+    labels = labels_of(period.astype(int), np.zeros(180, bool), np.full(180, -1))
+    strata, members = stratify(rows_of(z, new_share=is_new), labels)
+    assert members.tolist() == list(range(180))
+    assert_allclose([strata.period, strata.log_odds, strata.new_share], [period, z, is_new])
 
 
 def drawn_from_the_model(seed=0, n=4000, shift=0.0, levels=(0, 0, 0, 0, 0), hazard=1.0):

@@ -68,3 +68,23 @@ def test_with_nothing_to_learn_rows_go_by_chance_times_value():
     )
     expected = sorted(range(n), key=lambda i: (-expit(z[i]) * values[i], -z[i]))
     assert pick(known, np.zeros(n), z, values, n).tolist() == expected
+
+
+def test_the_gain_of_a_verdict_is_in_the_unit_of_the_values():
+    rng = np.random.default_rng(0)
+    z, values, factor = rng.normal(size=130), rng.lognormal(size=130), rng.normal(size=(130, 3))
+    gains = information_gains(z, factor @ factor.T, values)
+    assert gains.max() > 0.1
+    assert_allclose(information_gains(z, factor @ factor.T, 7 * values), 7 * gains)
+
+
+def test_a_row_of_an_unsettled_kind_can_come_from_far_down():
+    """450 sure rows stand above the last 50, which share one very uncertain level."""
+    is_new = np.arange(500) >= 450
+    posterior = SimpleNamespace(
+        new_deviation=lambda new: 2.5 * new,
+        new_share=lambda new: 1.0 * new,
+        covariance=lambda new: 2.5**2 * np.outer(new, new) + 1e-6 * np.eye(len(new)),
+    )
+    first, second = pick(posterior, is_new, np.where(is_new, -2.5, -2), np.ones(500), 2)
+    assert is_new[first] and first != second
