@@ -92,6 +92,16 @@ def test_a_window_learns_what_was_known_at_its_close_and_recent_rows_weigh_most(
     assert task_for(drawn.rows, windows[:1], 0)[0].is_cross_fitted
 
 
+@pytest.mark.parametrize(("confirmed_in", "is_cross_fitted"), [(1, False), (2, True)])
+def test_a_window_learns_from_itself_if_too_few_cases_were_known_at_its_close(
+    confirmed_in, is_cross_fitted
+):
+    windows, drawn, *_ = prepare(weekly_log([0, 1, 2], 400), 0)
+    dates = np.where(np.arange(1200) % 10 == 0, confirmed_in, NEVER)
+    rows = replace(drawn.rows, confirmed_in=dates, verdicts=np.full(1200, -1))
+    assert task_for(rows, windows[:2], 0)[0].is_cross_fitted == is_cross_fitted
+
+
 def test_no_learner_sees_the_verdicts_of_this_periods_audit():
     log = weekly_log([0], 600, audited=300)
     _, drawn, *_ = prepare(log, 0)

@@ -25,6 +25,13 @@ def test_growth_of_much_of_a_period_is_taken_for_drift():
     assert excess_of(first + 1.5, second).mean() == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize(("n_columns", "per_split"), [(10, 3), (64, 12)])
+def test_a_split_sees_three_tenths_of_the_forty_strongest_columns(n_columns, per_split):
+    sets = np.random.default_rng(0).normal(size=(2, 100, n_columns))
+    trees, _ = growth._trees(Pair.of(*(Sample(Z, np.full(100, 0.01)) for Z in sets), 0))
+    assert trees.parts[0].log_ratio.estimator.max_features == per_split
+
+
 @pytest.mark.parametrize("n_rows", [500, 1500])
 def test_held_out_scores_are_on_the_scale_of_a_new_rows(n_rows, monkeypatch):
     """Else the excess, which is read off the first, would be wrong for the second."""

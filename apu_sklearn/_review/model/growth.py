@@ -48,6 +48,8 @@ _FOLDS, _TREES, _ROUNDS, _LANDMARKS, _STEPS, _ROWS = 3, 8, 12, 200, 20, 6000
 # The shares of a forest, which sees a kind that a few columns mark together; of boosted trees, for
 # the far end of one column; and of a kernel, for a kind that differs a little in many.
 _FOREST, _BOOSTING, _KERNEL = 0.3, 0.5, 0.2
+# A new kind is small and shows in few columns, so each of the forest's splits looks at many.
+_SPLIT_SHARE = 0.3
 # So few rows lie in a kind that only a weak penalty lets it show.
 _ALPHA = 1e-5
 
@@ -125,8 +127,7 @@ def _trees(pair: Pair) -> tuple[Blend, Array]:
     """Fit a forest and boosted trees. Return their weighted score, and each column's importance."""
     columns = strongest_columns(pair)
     X = pair.X.map(lambda Z: Z[:, columns])
-    # A new kind is small and shows in few columns, so each split looks at twice the usual number.
-    width = int(np.ceil(min(0.3 * len(columns), 2 * len(columns) ** 0.5)))
+    width = int(np.ceil(_SPLIT_SHARE * len(columns)))
     learners = (
         default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width),
         boosting(_ROUNDS).set_params(learning_rate=0.35, max_leaf_nodes=6, l2_regularization=3),
