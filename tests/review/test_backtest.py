@@ -154,6 +154,24 @@ def test_an_old_audits_rows_are_all_kept_when_the_old_periods_are_thinned(monkey
     assert (~is_audit).sum() < 400 and found.counts.sum() == pytest.approx(1000, rel=0.1)
 
 
+def test_tip_offs_are_sought_in_an_old_period_whose_every_row_is_a_case(monkeypatch):
+    monkeypatch.setattr(census, "tree_columns", lambda fit, rows: np.zeros((len(rows), 1)))
+    monkeypatch.setattr(census, "find_tips", lambda z, counts, is_reviewed, is_case: is_reviewed)
+    log = weekly_log([0, 1, 2], 50, dated=False)
+    log.labels.verdicts[:50], log.labels.verdicts[50:] = 1, -1
+    windows, drawn, *_ = prepare(log, 0)
+    found = census._older_rows(log, drawn, [Scored(windows[-1], None, None, False)], 0, 0)
+    assert (found.is_tip == (found.positions < 50)).all()
+
+
+def test_old_rows_are_scored_by_the_other_halfs_cases_against_its_other_rows():
+    """In one half the cases lie at 1, and in the other at 0, so each half misleads the other."""
+    half, is_case = np.arange(800) < 400, np.arange(800) % 4 == 0
+    Z = (is_case == half).astype(float)[:, None]
+    scores = older.cross_fitted_ratios(Z, is_case, ~is_case, np.ones(800), half, 0)
+    assert scores[is_case].max() < -2 and scores[~is_case].min() > 2
+
+
 def test_each_periods_share_of_confirmations_is_that_of_its_age():
     log = weekly_log([0, 1, 2, 5, 6, 7], 4000)
     timing = dated_timing(log, learn_delays(log), np.arange(24_000))

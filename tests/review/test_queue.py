@@ -88,3 +88,10 @@ def test_a_row_of_an_unsettled_kind_can_come_from_far_down():
     )
     first, second = pick(posterior, is_new, np.where(is_new, -2.5, -2), np.ones(500), 2)
     assert is_new[first] and first != second
+
+
+def test_rows_that_no_verdict_could_lift_to_the_hundredth_place_change_no_gain():
+    z, covariance = np.r_[np.full(2, -0.1), np.zeros(100), np.full(150, -6.0)], np.zeros((252, 252))
+    covariance[:2, :2] = 1
+    alone = information_gains(z[:102], covariance[:102, :102])
+    assert_allclose(information_gains(z, covariance)[:102], alone, atol=1e-9)
