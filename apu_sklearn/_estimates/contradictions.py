@@ -22,6 +22,9 @@ _SLACK = 0.005
 # A prior that is off by a tenth puts a perfect model's rates out of range by a tenth of the smaller
 # class, and its AUC by half of that. Estimates are still of use up to there.
 _GROSS = 0.1
+# A gross contradiction stops a program, so chance must next to never make one. It takes this many
+# deviations, where a warning takes `EVIDENCE`.
+_PROOF = 5.0
 #: How every warning of a contradiction starts.
 CONTRADICTED = "The flagged shares contradict"
 #: What it means for a score.
@@ -34,7 +37,7 @@ class Contradiction(NamedTuple):
     name: str
     value: float
     priors: Priors
-    #: Whether it is too far out for a slightly wrong prior to explain.
+    #: Whether it is too far out for chance or a slightly wrong prior to explain.
     is_gross: bool
 
     def message(self, consequence: str) -> str:
@@ -64,7 +67,8 @@ def in_flags(flags: HeldOut) -> Iterator[Contradiction]:
     for name, class_share in (("false_positive_rate", 1 - priors.b), ("recall", priors.b)):
         value, error = float(rate(name, q, priors)), rate_deviation(name, q, flags.samples, priors)
         if _excess(value) > EVIDENCE * error + _SLACK / class_share:
-            is_gross = _excess(value) * class_share > _GROSS * smaller_class
+            is_large = _excess(value) * class_share > _GROSS * smaller_class
+            is_gross = bool(is_large and _excess(value) > _PROOF * error)
             yield Contradiction(name.replace("_", " "), value, priors, is_gross)
 
 
@@ -76,7 +80,8 @@ def in_ranking(scores: HeldOut) -> Iterator[Contradiction]:
         yield from in_flags(scores.with_values(scores.values.map(partial(np.less, cut))))
     auc, error = roc_auc(scores)
     if _excess(auc) > EVIDENCE * error + _SLACK / b:
-        yield Contradiction("ROC AUC", auc, scores.priors, _excess(auc) > _GROSS / 2)
+        is_gross = _excess(auc) > max(_GROSS / 2, _PROOF * error)
+        yield Contradiction("ROC AUC", auc, scores.priors, is_gross)
 
 
 def worst(*found: Contradiction) -> Contradiction | None:

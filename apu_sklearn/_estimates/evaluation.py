@@ -40,7 +40,7 @@ def label_free_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:
 
 
 def bounded_metrics(flags: HeldOut) -> dict[str, Estimate]:
-    """Return the bounds that hold whatever has drifted, with NaN for each value.
+    """Return the bounds that hold whatever has drifted, each with its middle as the value.
 
     If the share q of U_te is flagged and the share b is positive, the true positives lie between
     ``max(0, q + b − 1)`` and ``min(q, b)``. The ends allow for the sampling error of q. Any order
@@ -52,11 +52,12 @@ def bounded_metrics(flags: HeldOut) -> dict[str, Estimate]:
     q = np.array([share.low, share.value, share.high, np.clip(b, share.low, share.high)])
     tp = np.r_[np.maximum(0, q + b - 1), np.minimum(q, b)]
     extremes = Confusion(tp, np.tile(q, 2) - tp, b)
-    metrics = dict.fromkeys((*_RATE_NAMES, "roc_auc"), Estimate(np.nan, 0.0, 1.0))
+    metrics = dict.fromkeys(_RATE_NAMES, Estimate(np.nan, 0.0, 1.0))
     for name in _RATE_NAMES:
         if not np.isnan(values := RATES[name](extremes).clip(0, 1)).all():
-            metrics[name] = Estimate(np.nan, float(np.nanmin(values)), float(np.nanmax(values)))
-    return metrics
+            low, high = float(np.nanmin(values)), float(np.nanmax(values))
+            metrics[name] = Estimate((low + high) / 2, low, high)
+    return metrics | {"roc_auc": Estimate(0.5, 0.0, 1.0)}
 
 
 def labeled_metrics(flags: HeldOut, scores: HeldOut) -> dict[str, Estimate]:

@@ -34,12 +34,15 @@ class Evaluation:
     #: The number of labels that the estimates rest on, or 0 if they rest on the priors.
     n_labels: int = 0
     proba_te: Array | None = field(default=None, repr=False, compare=False)
-    #: Whether the sets contradict the assumptions, so that each metric has bounds but no value.
+    #: Whether the sets contradict the assumptions, so that each metric has only bounds.
     contradicted: bool = False
 
     def __str__(self) -> str:
+        def shown(found: Estimate) -> str:
+            return f"{found.low:.3f} to {found.high:.3f}" if self.contradicted else str(found)
+
         rows = [
-            f"  {f.name:10} {value}"
+            f"  {f.name:10} {shown(value)}"
             for f in fields(self)
             if isinstance(value := getattr(self, f.name), Estimate)
         ]
@@ -158,7 +161,7 @@ def evaluate(
     result : object
         Its `error`, `precision`, `recall`, `f1` and `roc_auc` each have a `value`, a `low` and a
         `high`, clipped into [0, 1]. If nothing is flagged, the precision is NaN. If `contradicted`
-        is true, there are only bounds and every `value` is NaN. It prints as a table.
+        is true, there are only bounds, and each `value` is just their middle. It prints as a table.
 
     Examples
     --------

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 
 from apu_sklearn import AutoAPUClassifier
 from apu_sklearn._diagnosis.columns import drifted_columns
+from apu_sklearn._estimates.contradictions import in_flags
 from apu_sklearn._estimates.evaluation import bounded_metrics
 from apu_sklearn._estimates.held_out import HeldOut, Priors
 from apu_sklearn._estimates.thresholds import for_goal
@@ -44,7 +45,9 @@ def test_evaluate_gives_only_bounds_and_they_hold():
         found = evaluate(MODEL, *SETS, **PRIORS)
     flags = MODEL.predict(U_TE)
     assert found.contradicted and "Only bounds" in str(found)
-    assert np.isnan([found.error.value, found.precision.value, found.roc_auc.value]).all()
+    for metric in (found.error, found.precision, found.roc_auc):
+        assert metric.value == pytest.approx((metric.low + metric.high) / 2)
+    assert "roc_auc    0.000 to 1.000" in str(found)
     assert (found.roc_auc.low, found.roc_auc.high) == (0, 1)
     assert found.error.low < np.mean(flags != Y_TE) < found.error.high
     assert precision_score(Y_TE, flags) < found.precision.high < 0.2
@@ -64,6 +67,14 @@ def test_cross_evaluate_gives_only_bounds():
 def test_no_threshold_is_chosen_without_labels(goal):
     with pytest.raises(ValueError, match=r"contradict.*label some random rows"):
         choose_threshold(MODEL, *SETS, **PRIORS, **goal)
+
+
+@pytest.mark.parametrize(("n_flagged", "are_gross"), [(225, []), (205, [False]), (185, [True])])
+def test_three_deviations_draw_a_warning_and_only_five_a_refusal(n_flagged, are_gross):
+    """All of P is flagged, so 250 of U_tr's 500 rows should be, with a deviation of 11."""
+    flags = Named(P=np.ones(500), U_tr=1.0 * (np.arange(500) < n_flagged), U_te=np.zeros(500))
+    found = in_flags(HeldOut(flags, flags.map(uniform), Priors(0.5, 0.05)))
+    assert [c.is_gross for c in found if c.name == "false positive rate"] == are_gross
 
 
 def test_random_labels_settle_it():
