@@ -12,7 +12,7 @@ from .._diagnosis.own_scores import survey_own_scores
 from .._estimates.held_out import HeldOut, Priors
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
-from .._utils.checks import is_auto
+from .._utils.checks import is_open
 from .._utils.warnings import warn
 from .estimator import SetsEstimator
 from .scoring import ScoringMixin
@@ -43,7 +43,7 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
             raise ValueError(
                 "prior_tr=0 leaves no positives to find. Pass the three sets (P, U_tr, U_te)."
             )
-        if not is_auto(self.prior_te) and self.prior_te != self.prior_tr:
+        if not is_open(self.prior_te) and self.prior_te != self.prior_tr:
             warn(
                 "y holds two labels, so there is one unlabeled set: prior_tr serves for both "
                 "and prior_te is ignored. To give a target set, use stack(P, U_tr, U_te)."

@@ -12,7 +12,7 @@ from .._estimates.held_out import Priors
 from .._estimates.rates import Estimate
 from .._sets.arguments import FitInput
 from .._sets.sets import Sets
-from .._utils.checks import is_auto
+from .._utils.checks import is_open
 from .._utils.findings import Finding
 
 
@@ -41,7 +41,7 @@ def settle_priors(
     n_jobs: int | None = None,
 ) -> Settled:
     """Estimate those left open, with the `wrapped` classifier only if the rows are not numbers."""
-    if not (is_auto(prior_tr) or is_auto(prior_te)):
+    if not (is_open(prior_tr) or is_open(prior_te)):
         a, b = (Estimate.exactly(prior) for prior in (prior_tr, prior_te))
         a, findings = with_labeled_share(a, "prior_tr", sets.U_tr)
         b, more = with_labeled_share(b, "prior_te", sets.U_te) if sets.has_target else (a, [])

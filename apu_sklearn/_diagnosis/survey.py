@@ -20,7 +20,7 @@ from .._models.fitted import FeatureMap
 from .._models.scaling import in_single_precision
 from .._sets.folds import Folds
 from .._sets.sets import FEW_ROWS, Sample, Samples, Sets
-from .._utils.checks import is_auto
+from .._utils.checks import is_open
 from .._utils.findings import Finding
 from .._utils.named import Named
 from .._utils.row_limits import SURVEY_ROWS
@@ -103,7 +103,7 @@ def _far_exceeds(b: float, a: float) -> bool:
 
 
 def _stated(prior: Any) -> Estimate | None:
-    return None if is_auto(prior) else Estimate.exactly(prior)
+    return None if is_open(prior) else Estimate.exactly(prior)
 
 
 def _widened(estimate: Estimate, below: float, above: float) -> Estimate:

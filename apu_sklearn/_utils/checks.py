@@ -13,6 +13,16 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def is_range(prior: Any) -> bool:
+    """Tell whether a prior is given as the ends of a range, and not as a number or a word."""
+    return isinstance(prior, (tuple, list)) or (isinstance(prior, np.ndarray) and prior.ndim > 0)
+
+
+def is_open(prior: Any) -> bool:
+    """Tell whether a prior is left to be estimated: it is "auto", or a range."""
+    return is_auto(prior) or is_range(prior)
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
@@ -22,15 +32,38 @@ def _refuse(name: str, value: Any, wanted: str, auto: bool = False, hint: str = 
     return ValueError(f"{name} must be {wanted}{choice}, but is {value!r}.{hint}")
 
 
+def _check_range(name: str, value: Any) -> None:
+    """Require two shares, the lesser first."""
+    if len(value) != 2 or not all(map(_is_number, value)):
+        raise _refuse(name, value, "two numbers (low, high) if it is a range")
+    low, high = value
+    if not (0 <= low <= 1 and 0 <= high <= 1):
+        is_percent = 0 <= low < high <= 100
+        hint = f" For percent, pass ({low / 100:g}, {high / 100:g})." if is_percent else ""
+        raise _refuse(name, value, "a range of shares, from 0 to 1", hint=hint)
+    if low > high:
+        hint = f" Pass ({high:g}, {low:g})."
+        raise _refuse(name, value, "a range with its low end first", hint=hint)
+    if low == high:
+        hint = " To state the prior, pass the number alone."
+        raise _refuse(name, value, "a range that is not empty", hint=hint)
+
+
 def check_prior(name: str, value: Any, *, auto: bool = False) -> None:
-    """Require a share strictly between 0 and 1. Only U_tr may do without positives."""
+    """Require a share strictly between 0 and 1, or with `auto` one that is left open.
+
+    Only U_tr may do without positives.
+    """
+    if auto and is_range(value):
+        return _check_range(name, value)
     if name == "prior_tr" and _is_number(value) and value == 0:
         return
     if (auto and is_auto(value)) or (_is_number(value) and 0 < value < 1):
         return
     percent = _is_number(value) and 1 < value < 100
     hint = f" For {value:g}%, pass {value / 100:g}." if percent else ""
-    raise _refuse(name, value, "the share of positives, strictly between 0 and 1", auto, hint)
+    wanted = "the share of positives, strictly between 0 and 1" + (", a range" if auto else "")
+    raise _refuse(name, value, wanted, auto, hint)
 
 
 def check_fraction(name: str, value: Any, *, auto: bool = False) -> None:
