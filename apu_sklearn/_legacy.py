@@ -66,5 +66,7 @@ def register() -> None:
     for saved, today in SAVED_NAMES.items():
         module, _, name = f"{__package__}.{saved}".rpartition(".")
         setattr(_module(module), name, today)
-    MIGRATIONS[TableEncoder] = _migrations.table_encoder
-    MIGRATIONS[ReviewClassifier] = _migrations.review_classifier
+    MIGRATIONS[:] = [
+        (TableEncoder, 3, _migrations.table_encoder),
+        (ReviewClassifier, 3, _migrations.review_classifier),
+    ]

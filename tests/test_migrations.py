@@ -4,6 +4,7 @@ import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
+from apu_sklearn import ReviewClassifier
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.preprocessing import TableEncoder
 
@@ -27,3 +28,11 @@ def test_the_state_of_release_0_2_answers_as_it_did():
     with pytest.warns(AssumptionWarning, match="'2,5'"):
         found = encoder.transform(pd.DataFrame({"c": "web", "n": ["1.250", "2,5", *range(20)]}))
     assert found[:2, 0].tolist() == [1.25, 7]
+
+
+def test_a_migration_leaves_later_formats_alone():
+    state = ReviewClassifier(entities=["shop"], value="amount").__getstate__()
+    for saved, expected in ((3, (None, None)), (4, (["shop"], "amount"))):
+        desk = ReviewClassifier.__new__(ReviewClassifier)
+        desk.__setstate__(state | {"_format": saved})
+        assert (desk.entities, desk.value) == expected

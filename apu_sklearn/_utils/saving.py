@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, cast
 
 #: Raise it with the first change to any estimator's fitted state after a release.
-FORMAT = 4
+FORMAT = 5
 #: Releases up to 0.3.0 saved no number, and 3 was the last of their formats.
 _UNNUMBERED = 3
 
 State = dict[str, Any]
-#: For a class, the function that turns an earlier format's state into today's. `_legacy` fills it.
-MIGRATIONS: dict[type, Callable[[State], State]] = {}
+#: A class, a format, and the function that migrates states of that format or an earlier one. They
+#: run in the list's order. `_legacy` fills it.
+MIGRATIONS: list[tuple[type, int, Callable[[State], State]]] = []
 
 
 class SavedFormatMixin:
@@ -27,7 +28,7 @@ class SavedFormatMixin:
                 f"This {type(self).__name__} was saved in format {saved}, and this release of "
                 f"apu_sklearn reads formats up to {FORMAT}. Upgrade the package."
             )
-        for kind, migrate in MIGRATIONS.items():
-            if saved < FORMAT and isinstance(self, kind):
+        for kind, last_format, migrate in MIGRATIONS:
+            if saved <= last_format and isinstance(self, kind):
                 state = migrate(state)
         super().__setstate__(state)  # type: ignore[misc]
