@@ -153,8 +153,19 @@ def outputs(model: Any, X: Any) -> np.ndarray:
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.transform(X)
 
 
-def review_jobs() -> Iterator[tuple[Any, Any, np.ndarray, Any, np.ndarray]]:
-    """Yield each unfitted ReviewClassifier with its X, its y, its periods and the true labels."""
+def dated_job() -> tuple[Any, Any, np.ndarray, dict[str, Any], np.ndarray]:
+    """Return a job on a log with entities, values and dated confirmations, as of 0.4.0."""
+    log = pd.DataFrame(apu.datasets.make_payment_log(6, 1000, random_state=0))
+    desk = apu.ReviewClassifier(
+        period="week", entities=["customer", "terminal"], value="amount", random_state=0
+    )
+    dates = {"periods": "time", "confirmed_at": "chargeback"}
+    X, truth = log.drop(columns="fraud"), log["fraud"].to_numpy()
+    return desk, X, log["chargeback"].notna().to_numpy(), dates, truth
+
+
+def review_jobs() -> Iterator[tuple[Any, Any, np.ndarray, dict[str, Any], np.ndarray]]:
+    """Yield each unfitted ReviewClassifier with its X, y, other arguments and true labels."""
     rng, month = np.random.default_rng(0), np.repeat([1, 2, 3], 400)
     is_old = rng.random(len(month)) < 0.1
     is_new = ~is_old & (month == 3) & (rng.random(len(month)) < 0.1)
@@ -166,9 +177,14 @@ def review_jobs() -> Iterator[tuple[Any, Any, np.ndarray, Any, np.ndarray]]:
     )
     table.index = pd.Index([f"order {row}" for row in range(len(X))], name="order")
     earlier = confirmed & (month < 3)
-    yield apu.ReviewClassifier(random_state=0), table, earlier, "month", truth
-    yield apu.ReviewClassifier(confirmation_rate=0.6, random_state=0), X, earlier, month, truth
-    yield apu.ReviewClassifier(random_state=0), X[:400], confirmed[:400], None, truth[:400]
+    yield apu.ReviewClassifier(random_state=0), table, earlier, {"periods": "month"}, truth
+    stated = apu.ReviewClassifier(confirmation_rate=0.6, random_state=0)
+    yield stated, X, earlier, {"periods": month}, truth
+    yield apu.ReviewClassifier(random_state=0), X[:400], confirmed[:400], {}, truth[:400]
+    if hasattr(apu, "replay"):
+        desk, log, y, dates, truth = dated_job()
+        # The last week is still running.
+        yield desk, log, y, dates | {"now": log["time"].max() - pd.Timedelta(days=2)}, truth
 
 
 def reviewed(verdicts: np.ndarray, picks: Any, truth: np.ndarray) -> np.ndarray:
@@ -178,22 +194,22 @@ def reviewed(verdicts: np.ndarray, picks: Any, truth: np.ndarray) -> np.ndarray:
 
 def loops() -> Iterator[dict[str, Any]]:
     """Yield each ReviewClassifier in mid-period, after a queue and an audit, with what it says."""
-    for desk, X, y, periods, truth in review_jobs():
+    for desk, X, y, options, truth in review_jobs():
         verdicts, draw_chances = np.full((2, len(y)), np.nan)
-        verdicts = reviewed(verdicts, desk.fit(X, y, periods=periods).queue(15), truth)
+        verdicts = reviewed(verdicts, desk.fit(X, y, **options).queue(15), truth)
         audit = desk.update(verdicts).audit(25, random_state=0)
         verdicts = reviewed(verdicts, audit, truth)
         draw_chances[audit["row"]] = audit["draw_chance"]
         desk.update(verdicts, draw_chances=draw_chances)
         yield {
             "desk": desk,
-            "data": (X, y, periods, truth, verdicts, draw_chances),
+            "data": (X, y, options, truth, verdicts, draw_chances),
             "predicted": desk.predict_proba(X),
             "chances": desk.chances_.copy(),
             "queue": desk.queue(30),
             "report": (report := desk.report()),
             "rules": [kind.rule for kind in report.kinds],
-            "parameters": list(desk.get_params()),
+            "parameters": desk.get_params(),
             "attributes": [name for name in vars(desk) if name[0] != "_"],
         }
 
@@ -210,7 +226,7 @@ def check_report(report: Any, rules: list[str], page: Path) -> None:
 
 def check_loop(saved: dict[str, Any], page: Path, refit: bool) -> None:
     """Go on with a saved period. The counts and the queue's wording are free to improve."""
-    desk, (X, y, periods, truth, verdicts, draw_chances) = saved["desk"], saved["data"]
+    desk, (X, y, options, truth, verdicts, draw_chances) = saved["desk"], saved["data"]
     name = f"{desk!r} on {type(X).__name__} {X.shape}"
     alike = partial(np.testing.assert_allclose, rtol=0, atol=1e-6, err_msg=name)
     alike(desk.predict_proba(X), saved["predicted"])
@@ -221,7 +237,7 @@ def check_loop(saved: dict[str, Any], page: Path, refit: bool) -> None:
     alike(queue["chance"], expected["chance"])
     if isinstance(expected, pd.DataFrame):
         pd.testing.assert_index_equal(queue.index, expected.index)
-    assert set(saved["parameters"]) <= set(desk.get_params()), name
+    assert saved["parameters"].items() <= desk.get_params().items(), name
     assert all(hasattr(desk, attribute) for attribute in saved["attributes"]), name
     assert desk.audited_cases_ is not None, name
     check_report(saved["report"], saved["rules"], page)
@@ -235,9 +251,23 @@ def check_loop(saved: dict[str, Any], page: Path, refit: bool) -> None:
     check_report(desk.report(), saved["rules"], page)
 
     for other in (clone(desk), desk) if refit else ():
-        other.fit(X, y, periods=periods, verdicts=verdicts, draw_chances=draw_chances)
+        other.fit(X, y, **options, verdicts=verdicts, draw_chances=draw_chances)
         assert other.chances_.shape == saved["chances"].shape, name
         assert all(hasattr(other, attribute) for attribute in saved["attributes"]), name
+
+
+def replayed() -> tuple[Any, Any]:
+    """Return a replay of the dated log, with a copy of its table."""
+    desk, X, y, dates, _ = dated_job()
+    result = apu.replay(desk, X, y, **dates, against={"amount": X["amount"]}, n_periods=2)
+    return result, result.table.copy()
+
+
+def check_replay(result: Any, table: Any) -> None:
+    """Require that a saved replay keeps its figures, prints and plots."""
+    pd.testing.assert_frame_equal(result.table, table)
+    assert all(gap.low <= gap.value <= gap.high for gap in result.differences.values())
+    assert "'amount'" in str(result) and len(result.plot().lines) == table["ranking"].nunique()
 
 
 def plain(result: Any) -> Any:
@@ -282,6 +312,7 @@ def save(folder: Path, only_loop: bool) -> None:
     assert Path(apu.__file__).is_relative_to(folder), "the release was not imported"
     saved = {} if only_loop else models_and_results()
     saved["loops"] = list(loops()) if hasattr(apu, "ReviewClassifier") else []
+    saved["replays"] = [replayed()] if hasattr(apu, "replay") else []
     assert not saved["loops"] or saved["loops"][0]["rules"], "the table's new kind was not found"
     (folder / "saved.pickle").write_bytes(pickle.dumps(saved))
     joblib.dump(saved, folder / "saved.joblib")
@@ -377,6 +408,8 @@ def check_everything(commit: str, folder: Path) -> None:
         check_saved(saved, refit)
         for loop in saved["loops"]:
             check_loop(loop, folder / "page.html", refit)
+        for result, table in saved["replays"]:
+            check_replay(result, table)
     run_programs(folder, pickled["examples"])
     print(f"The models, parameters and programs of {commit} still work.")
 
