@@ -49,7 +49,12 @@ class Embedding:
     def _exact(self, X: Matrix) -> Array:
         X = X[:, self.columns] if sparse.issparse(X) else np.take(X, self.columns, axis=1)
         if self.components is not None:
-            scaled = X @ sparse.diags(self.scale) if sparse.issparse(X) else X * self.scale
+            # A dense product's rounding depends on the batch, and in float32 it would show.
+            scaled = (
+                X @ sparse.diags(self.scale)
+                if sparse.issparse(X)
+                else np.multiply(X, self.scale, dtype=float)
+            )
             projected = scaled @ self.components - (self.center * self.scale) @ self.components
             return normalize(np.nan_to_num(projected).clip(-HUGE, HUGE)).astype(X.dtype, copy=False)
         with np.errstate(over="ignore"):
@@ -89,11 +94,12 @@ class FeatureMap:
             width += 0 if sparse.issparse(self.landmarks) else self.landmarks.shape[1]
         return int(width * float_dtype([X]).itemsize)
 
-    def transform(self, X: Matrix) -> Matrix:
-        """Return the features of a block of float rows."""
+    def transform(self, X: Matrix, dtype: Any = None) -> Matrix:
+        """Return the features of a block of float rows. `dtype` is the kernel's, by default X's."""
         if self.embedding is not None:
             X = self.embedding.transform(X)
         if self.landmarks is not None:
+            X = X.astype(dtype or X.dtype, copy=False)
             X = kernel_matrix(X, self.landmarks, self.kernel, self.gamma)
         return X
 
@@ -109,12 +115,16 @@ class FeatureMap:
         return Blend((score,), np.ones(1), features=self)
 
     def apply(self, score: DecisionFunction, X: Matrix) -> Array:
-        """Score the features of validated rows, block by block, in the precision of X."""
+        """Score the features of validated rows, block by block. The scores have X's precision.
+
+        The kernel is computed in float64. BLAS rounds a row's products differently in each batch,
+        and a model's large coefficients of both signs would magnify that in float32.
+        """
         scores = np.empty(X.shape[0], float_dtype([X]))
         for rows in row_blocks(X.shape[0], self.row_bytes(X)):
             # Cells near the end of the floats' range overflow, and must not leave NaN behind.
             with np.errstate(over="ignore", invalid="ignore"):
-                found = score(self.transform(read(X, rows, scores.dtype)))
+                found = score(self.transform(read(X, rows, scores.dtype), float))
             scores[rows] = np.nan_to_num(found).clip(-HUGE, HUGE)
         return scores
 
