@@ -51,8 +51,10 @@ def _dense_rbf(X: Array, landmarks: Array, gamma: float) -> Array:
 
 def _takes_matrices(kernel: Any, landmarks: Matrix) -> bool:
     """Tell a callable in SVC's style, on two matrices, from one in Nystroem's, on two rows."""
+    # Neither count is the number of columns, so no product of rows has this shape by accident.
+    m, n = (4, 5) if landmarks.shape[1] < 4 else (2, 3)
     try:
-        return np.shape(kernel(landmarks[[0, 0]], landmarks[[0, 0, 0]])) == (2, 3)
+        return np.shape(kernel(landmarks[[0] * m], landmarks[[0] * n])) == (m, n)
     except Exception:
         # If the fault is the kernel's own, the call on two rows raises it again.
         return False
