@@ -10,7 +10,7 @@ from .._sets.sets import Samples
 from .._utils.blocks import read, row_blocks, working_bytes
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix
-from .fitted import FeatureMap, LinearScore
+from .fitted import FeatureMap, LinearScore, NoData
 from .products import row_scores, row_sums
 
 # Small enough for a block to stay in the processor's cache between its two products.
@@ -34,6 +34,8 @@ class Basis:
     variances: Array
     #: For a linear model, the least and greatest value of each column that training sees.
     bounds: tuple[Array, Array] | None = None
+    #: For a linear model, the cells that it ignores in new rows.
+    no_data: NoData | None = None
 
     def bounded(self, block: Matrix) -> Matrix:
         """Clip outliers, which would otherwise steer a linear model. Copy only if there are any."""
@@ -132,7 +134,9 @@ class Design:
     def model(self, x: Array) -> LinearScore:
         """Return the score function of one point, which holds no reference to the sets."""
         coef, intercept = self.basis.to_coefficients(x[None].astype(float))
-        return LinearScore(self.features, coef[0], float(intercept[0]))
+        no_data = self.basis.no_data
+        features = self.features if no_data is None else FeatureMap(no_data=no_data)
+        return LinearScore(features, coef[0], float(intercept[0]))
 
 
 class HeldDesign(Design):

@@ -12,10 +12,11 @@ from .._utils.blocks import HUGE, dense
 from .._utils.checks import is_auto
 from .._utils.typing import Array, Matrix
 from .design import Design, HeldDesign
-from .fitted import Embedding, FeatureMap
+from .fitted import Embedding, FeatureMap, NoData
 from .kernels import RADIAL, takes_gamma, typical_scales
 from .landmarks import draw_landmarks
 from .scaling import fit_ranks, fit_topics, fit_units
+from .screening import fit_no_data
 from .whitening import MAX_ROTATED, held_design, linear_design, nystroem_axes, unrotated_design
 
 # Multiples of 1 / (typical squared distance). A search starts from the second.
@@ -52,7 +53,7 @@ class FeatureCandidate:
     def design(self, tuning_sample: Samples) -> Design:
         """Centre and scale the tuning sample's features, and turn them to their principal axes."""
         if self.units is not None:
-            return linear_design(tuning_sample, self.units)
+            return linear_design(tuning_sample, self.units, self.features.no_data)
         axes = None if self.features.landmarks is None else nystroem_axes(self.features)
         return held_design(tuning_sample, self.features, axes)
 
@@ -66,9 +67,7 @@ class FeatureCandidate:
         """Return the same kernel on other landmark rows. A linear space stays as it is."""
         if self.features.landmarks is None or self.features.embedding is None:
             return self
-        return replace(
-            self, features=replace(self.features, landmarks=self.features.embedding.transform(rows))
-        )
+        return replace(self, features=replace(self.features, landmarks=self.features.embed(rows)))
 
     def sketch(self, sets: Samples, size: int) -> Design:
         """Return a design of about `size` features, which is enough to compare spaces on."""
@@ -97,10 +96,13 @@ def _with_unseen_columns(units: Embedding, tuning_sample: Samples) -> Embedding:
     return Embedding(np.arange(width), np.zeros(width), scale)
 
 
-def _kernel_path(kernel: str, rows: Matrix, embedding: Embedding) -> list[FeatureCandidate]:
+def _kernel_path(
+    kernel: str, rows: Matrix, embedding: Embedding, no_data: NoData | None
+) -> list[FeatureCandidate]:
     """List a kernel's widths on one embedding of the landmark rows, widest first."""
     if kernel == "chi2":
         embedding = Embedding(embedding.columns, 0 * embedding.center, embedding.scale)
+    rows = rows if no_data is None else no_data.transform(rows)
     landmarks = embedding.transform(rows)
     typical, nearest = typical_scales(landmarks, kernel)
     # gamma_ is shown in the user's units, which is exact if all columns share one scale.
@@ -109,7 +111,7 @@ def _kernel_path(kernel: str, rows: Matrix, embedding: Embedding) -> list[Featur
         shown = typical_scales(dense(rows[:, embedding.columns]).clip(-HUGE, HUGE), kernel)[0]
     return [
         FeatureCandidate(
-            FeatureMap(embedding, landmarks, kernel, width / typical),
+            FeatureMap(embedding, landmarks, kernel, width / typical, no_data),
             kernel,
             width / shown,
             narrowness=i,
@@ -136,6 +138,15 @@ class Embeddings:
     def ranks(self) -> tuple[Embedding, float]:
         """The result of `fit_ranks`."""
         return fit_ranks(self.sets, self.units)
+
+    @cached_property
+    def no_data(self) -> NoData | None:
+        """The result of `fit_no_data`. Words have no such values."""
+        return None if self.text_like else fit_no_data(self.sets, self.units)
+
+    def kernel_paths(self, kernel: str, rows: Matrix) -> list[list[FeatureCandidate]]:
+        """List a kernel's widths on each embedding of the landmark rows."""
+        return [_kernel_path(kernel, rows, e, self.no_data) for e in self.for_kernel(kernel)]
 
     def for_kernel(self, kernel: str) -> list[Embedding]:
         """Return those that are worth a try under a kernel."""
@@ -177,7 +188,7 @@ class FeatureGrid:
 
         grid, found = cls(sample), Embeddings(sample)
         if named != "linear":
-            grid.kernel_paths = [_kernel_path(named, landmarks, e) for e in found.for_kernel(named)]
+            grid.kernel_paths = found.kernel_paths(named, landmarks)
         if is_auto(kernel) or named == "linear":
             units = found.units
             if found.text_like and sample.is_subsample:
@@ -187,7 +198,9 @@ class FeatureGrid:
                 grid.others = _text_spaces(found.topics, units)
             elif is_auto(kernel):
                 # Rows beyond the limits are clipped in training, but not when the model predicts.
-                grid.others = [replace(linear, handicap=_share_clipped(sample, units))]
+                features = FeatureMap(no_data=found.no_data)
+                handicap = _share_clipped(sample, replace(features, embedding=units), units.limit)
+                grid.others = [replace(linear, features=features, handicap=handicap)]
             else:
                 grid.others = [linear]
         return grid
@@ -196,12 +209,12 @@ class FeatureGrid:
     def for_blend(cls, found: Embeddings, n_components: int) -> "FeatureGrid":
         """List the default spaces, for models that need not be linear in the user's columns."""
         landmarks, embeddings = draw_landmarks(found.sets, n_components), found.for_kernel("rbf")
-        others = [FeatureCandidate(FeatureMap(embeddings[-1]), "linear")]
+        others = [FeatureCandidate(FeatureMap(embeddings[-1], no_data=found.no_data), "linear")]
         if found.text_like:
             others = _text_spaces(found.topics, found.units)
         elif len(found.units.columns) > MAX_ROTATED:
             others = []
-        return cls(found.sets, [_kernel_path("rbf", landmarks, e) for e in embeddings], others)
+        return cls(found.sets, found.kernel_paths("rbf", landmarks), others)
 
 
 def _text_spaces(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:
@@ -211,7 +224,7 @@ def _text_spaces(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:
     return [FeatureCandidate(FeatureMap(topics), "cosine"), raw]
 
 
-def _share_clipped(sets: Samples, units: Embedding) -> float:
+def _share_clipped(sets: Samples, features: FeatureMap, limit: float) -> float:
     """Return half the share of rows with a cell beyond the limit: the error if they are guessed."""
     X, w = sets.sample(500).pooled()
-    return float((np.abs(units.transform(X)) >= units.limit).any(axis=1) @ w) / 2
+    return float((np.abs(features.embed(X)) >= limit).any(axis=1) @ w) / 2

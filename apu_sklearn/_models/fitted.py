@@ -69,13 +69,33 @@ class Embedding:
 
 
 @dataclass(frozen=True, eq=False)
+class NoData:
+    """Reads a cell of `columns` as its `center` if it is over `reach` away, as -999 would be."""
+
+    columns: Array
+    center: Array
+    reach: Array
+
+    def transform(self, X: Matrix) -> Matrix:
+        """Return a block of float rows with those cells replaced, or X itself if it has none."""
+        cells = dense(X[:, self.columns]) if sparse.issparse(X) else X.take(self.columns, axis=1)
+        is_far = (cells < self.center - self.reach) | (cells > self.center + self.reach)
+        if not is_far.any():
+            return X
+        filled = dense(X).copy()
+        filled[:, self.columns] = np.where(is_far, self.center, cells)
+        return filled
+
+
+@dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """An embedding, then a kernel against landmarks. Either step may be absent."""
+    """No-data values are filled, rows embedded, and a kernel taken. Any step may be absent."""
 
     embedding: Embedding | None = None
     landmarks: Matrix | None = None
     kernel: Any = None
     gamma: float | None = None
+    no_data: NoData | None = None
 
     @property
     def is_identity(self) -> bool:
@@ -84,7 +104,8 @@ class FeatureMap:
 
     def row_bytes(self, X: Matrix) -> int:
         """Estimate the memory that one row of X takes on its way through."""
-        width = X.nnz // max(X.shape[0], 1) + 1 if sparse.issparse(X) else X.shape[1]
+        stays_sparse = sparse.issparse(X) and self.no_data is None
+        width = X.nnz // max(X.shape[0], 1) + 1 if stays_sparse else X.shape[1]
         if self.embedding is not None:
             components = self.embedding.components
             width += len(self.embedding.columns) if components is None else components.shape[1]
@@ -94,10 +115,15 @@ class FeatureMap:
             width += 0 if sparse.issparse(self.landmarks) else self.landmarks.shape[1]
         return int(width * float_dtype([X]).itemsize)
 
+    def embed(self, X: Matrix) -> Matrix:
+        """Return a block of float rows as the kernel gets them."""
+        if self.no_data is not None:
+            X = self.no_data.transform(X)
+        return X if self.embedding is None else self.embedding.transform(X)
+
     def transform(self, X: Matrix, dtype: Any = None) -> Matrix:
         """Return the features of a block of float rows. `dtype` is the kernel's, by default X's."""
-        if self.embedding is not None:
-            X = self.embedding.transform(X)
+        X = self.embed(X)
         if self.landmarks is not None:
             X = X.astype(dtype or X.dtype, copy=False)
             X = kernel_matrix(X, self.landmarks, self.kernel, self.gamma)

@@ -1,4 +1,4 @@
-"""Finding the few columns of a wide table that tell its sets apart."""
+"""Finding the columns that tell the sets apart, and those that do not."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from .._sets.sets import Sample, Samples
 from .._utils.blocks import dense
 from .._utils.row_limits import QUANTILE_ROWS
 from .._utils.typing import Array
+from .fitted import Embedding, NoData
 
 # Columns are cut at these quantiles. They reach far into the tails, where a small kind shows.
 _LEVELS = (0.002, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.998)
@@ -21,6 +22,11 @@ _KEPT = 25
 _SPARSE_COLUMNS = 1000
 # Columns are made dense this many at a time.
 _BLOCK = 250
+# A cell is far out beyond this many spreads, which is four standard deviations of a Gaussian.
+_FAR = 2.0
+# Chance gives one column in a few hundred a G above the first at one of its cuts. The far cells
+# are one test, and may be a small new kind, so the second bar is lower.
+_TELLING_COLUMN, _TELLING_FAR_CELLS = 15.0, 7.0
 
 
 def g_statistic(shares: Sequence[Array], sizes: Sequence[float]) -> Array:
@@ -47,6 +53,29 @@ def _split_statistics(sample: Sample, reference: Sample, columns: Array) -> Arra
     return g_statistic(shares, [sample.effective_size, reference.effective_size]).max(axis=0)
 
 
+def _reference(sets: Samples) -> str:
+    """Name the set that the others are compared with."""
+    return "U_tr" if "U_tr" in sets.names else sets.names[-1]
+
+
+def fit_no_data(sets: Samples, units: Embedding) -> NoData | None:
+    """Return the rule that ignores far cells in the columns that tell no set from another.
+
+    There such a cell says nothing of the class, yet it would carry its row away from all others.
+    """
+    reach, reference = _FAR / np.maximum(units.scale, 1e-30), _reference(sets)
+    sets = sets.with_rows(sets.floats().map(lambda X: dense(X[:, units.columns])))
+    low, high = units.center - reach, units.center + reach
+    far = sets.map(lambda s: (s.weights @ ((low > s.X) | (high < s.X))).clip(0, 1))
+    few = sets.sample(QUANTILE_ROWS // (3 if len(reach) > _BLOCK else 1))
+    idle = np.arange(len(reach))
+    for name in (name for name in sets.names if name != reference):
+        sizes = [sets[name].effective_size, sets[reference].effective_size]
+        idle = idle[g_statistic([far[name], far[reference]], sizes)[idle] < _TELLING_FAR_CELLS]
+        idle = idle[_split_statistics(few[name], few[reference], idle) < _TELLING_COLUMN]
+    return NoData(units.columns[idle], units.center[idle], reach[idle]) if len(idle) else None
+
+
 def telling_columns(sets: Samples, columns: Array, is_text: bool) -> Array:
     """Return the positions in `columns` of those that tell any set from U_tr, in ascending order.
 
@@ -61,7 +90,7 @@ def telling_columns(sets: Samples, columns: Array, is_text: bool) -> Array:
         filled = sum(np.ravel(s.weights @ (s.X[:, columns] != 0)) for s in sets)
         positions = np.argsort(-filled, kind="stable")[:_SPARSE_COLUMNS]
     blocks = np.array_split(columns[positions], -(-len(positions) // _BLOCK))
-    reference = "U_tr" if "U_tr" in sets.names else sets.names[-1]
+    reference = _reference(sets)
     kept = [positions[:0]]
     for name, sample in sets.items():
         if name != reference:

@@ -10,7 +10,7 @@ from .._utils.blocks import HUGE, dense
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .design import Basis, CentredDesign, Design, HeldDesign, SparseDesign
-from .fitted import Embedding, FeatureMap
+from .fitted import Embedding, FeatureMap, NoData
 from .kernels import kernel_matrix
 
 # Above this many columns, finding the principal axes costs more than it saves.
@@ -101,7 +101,7 @@ def _bounds(sets: Samples, units: Embedding) -> tuple[Array, Array] | None:
     return (center - reach).astype(sets.dtype), (center + reach).astype(sets.dtype)
 
 
-def linear_design(sets: Samples, units: Embedding) -> Design:
+def linear_design(sets: Samples, units: Embedding, no_data: NoData | None = None) -> Design:
     """Serve the columns themselves, penalised in the given units."""
     width, limits = sets.n_columns, Basis(None, np.empty(0), np.empty(0), _bounds(sets, units))
     clipped = sets.with_rows(sets.floats().map(limits.bounded))
@@ -109,7 +109,8 @@ def linear_design(sets: Samples, units: Embedding) -> Design:
         scale = np.zeros(width, sets.dtype)
         scale[units.columns] = units.scale
         held = held_design(clipped, FeatureMap(), None, scale)
-        return HeldDesign(sets, held.features, replace(held.basis, bounds=limits.bounds), held.Z)
+        basis = replace(held.basis, bounds=limits.bounds, no_data=no_data)
+        return HeldDesign(sets, held.features, basis, held.Z)
     X, w = clipped.pooled()
     X = X.astype(float)
     mean = w @ X
@@ -121,5 +122,5 @@ def linear_design(sets: Samples, units: Embedding) -> Design:
     # A column that the sample lacks is rare, not absent: count it like the rarest ones seen.
     floor = np.quantile(variances[variances > 0], 0.1) if variances.any() else 1.0
     variances = np.where(variances > 0, variances, floor)
-    basis = Basis(axes, mean.astype(sets.dtype), variances / total, limits.bounds)
+    basis = Basis(axes, mean.astype(sets.dtype), variances / total, limits.bounds, no_data)
     return SparseDesign(sets, basis) if sparse.issparse(X) else Design(sets, FeatureMap(), basis)

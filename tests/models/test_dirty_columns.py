@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score
 
 import apu_sklearn as apu
+from apu_sklearn._models.feature_grid import Embeddings
 from apu_sklearn._models.scaling import fit_ranks, fit_units
 from apu_sklearn._sets.arguments import read_fit_input
 
@@ -47,6 +48,34 @@ def test_a_sentinel_costs_only_its_own_rows(model, container):
     if hasattr(model, "coef_"):
         X = spoil(TASK.X_test)
         assert_allclose(model.decision_function(X), (X @ model.coef_.T + model.intercept_)[:, 0])
+
+
+def with_no_data(X, share, value, columns=(2, 3)):
+    rows = np.random.default_rng(len(X)).random((len(X), 1)) < share
+    return np.where(rows & np.isin(range(X.shape[1]), columns), value, X).astype(X.dtype)
+
+
+@pytest.mark.parametrize(
+    ("model", "share", "value", "container"),
+    [
+        (KERNEL, 0.05, -999, np.asarray),
+        (KERNEL, 0, 9999, np.float32),
+        (clone(KERNEL).set_params(kernel="rbf"), 0, -999, sparse.csr_matrix),
+        (clone(KERNEL).set_params(kernel="laplacian"), 0.3, 1e30, np.float32),
+        (apu.AutoAPUClassifier(**PRIORS, cv=2, random_state=0), 0.02, -99, np.asarray),
+    ],
+)
+def test_no_data_in_columns_that_do_not_matter_costs_nothing(model, share, value, container):
+    task = gaussian_task(width=4)
+    model = clone(model).fit(*(container(with_no_data(X, share, value)) for X in sets_of(task)))
+    assert error(model, task, lambda X: container(with_no_data(X, 1, value))) < 0.06
+
+
+def test_a_far_value_that_marks_a_small_new_kind_is_kept():
+    task = gaussian_task(width=4)
+    U_te = with_no_data(task.U_te, 0.03, 9999, [3])
+    sets = read_fit_input(task.P, task.U_tr, [U_te]).numeric().sets(0, 3)
+    assert Embeddings(sets).no_data.columns.tolist() == [2]
 
 
 def test_ranks_are_mid_ranks_and_are_chosen_for_heavy_tails():

@@ -41,7 +41,7 @@ SAVED_CLASSES = {
     "preprocessing._steps": "Step",
     "preprocessing._styles": "Style",
     "_models": MODELS,
-    "_models.fitted": f"{MODELS} Bounded Either Isolation Zero",
+    "_models.fitted": f"{MODELS} Bounded Either Isolation NoData Zero",
     "preprocessing._encoder": "TableEncoder",
     "_rates": "Estimate",
     "_review.backtest": "Detectors",

@@ -74,7 +74,7 @@ def test_working_memory_bounds_the_blocks_and_leaves_the_model_alone(monkeypatch
     with config_context(working_memory=1):
         model = quick_purr(**SMALL_KERNEL).fit(*sets_of(LARGE))
         monkeypatch.setattr(
-            FeatureMap, "transform", lambda f, X: sizes.append(len(X)) or transform(f, X)
+            FeatureMap, "transform", lambda f, X, *a: sizes.append(len(X)) or transform(f, X, *a)
         )
         assert_allclose(model.decision_function(LARGE.U_te), expected, atol=1e-3)
     assert max(sizes) * 30 * 8 < 2**20
