@@ -76,14 +76,19 @@ class NoData:
     center: Array
     reach: Array
 
-    def transform(self, X: Matrix) -> Matrix:
-        """Return a block of float rows with those cells replaced, or X itself if it has none."""
+    def find(self, X: Matrix) -> tuple[Array, Array]:
+        """Return the rows of those cells in a block of floats, and their positions in `columns`."""
         cells = dense(X[:, self.columns]) if sparse.issparse(X) else X.take(self.columns, axis=1)
         is_far = (cells < self.center - self.reach) | (cells > self.center + self.reach)
-        if not is_far.any():
+        return np.divmod(np.flatnonzero(is_far), len(self.columns))
+
+    def transform(self, X: Matrix) -> Matrix:
+        """Return a block of float rows with those cells replaced, or X itself if it has none."""
+        rows, positions = self.find(X)
+        if not len(rows):
             return X
         filled = dense(X).copy()
-        filled[:, self.columns] = np.where(is_far, self.center, cells)
+        filled[rows, self.columns[positions]] = self.center[positions]
         return filled
 
 

@@ -64,15 +64,15 @@ def fit_no_data(sets: Samples, units: Embedding) -> NoData | None:
     There such a cell says nothing of the class, yet it would carry its row away from all others.
     """
     reach, reference = _FAR / np.maximum(units.scale, 1e-30), _reference(sets)
-    sets = sets.with_rows(sets.floats().map(lambda X: dense(X[:, units.columns])))
-    low, high = units.center - reach, units.center + reach
-    far = sets.map(lambda s: (s.weights @ ((low > s.X) | (high < s.X))).clip(0, 1))
+    cells = sets.floats().map(NoData(units.columns, units.center, reach).find)
+    far = cells.map(lambda at, w: np.bincount(at[1], w[at[0]], len(reach)).clip(0, 1), sets.weights)
     few = sets.sample(QUANTILE_ROWS // (3 if len(reach) > _BLOCK else 1))
-    idle = np.arange(len(reach))
+    few, idle = few.with_rows(few.floats()), np.arange(len(reach))
     for name in (name for name in sets.names if name != reference):
         sizes = [sets[name].effective_size, sets[reference].effective_size]
         idle = idle[g_statistic([far[name], far[reference]], sizes)[idle] < _TELLING_FAR_CELLS]
-        idle = idle[_split_statistics(few[name], few[reference], idle) < _TELLING_COLUMN]
+        G = _split_statistics(few[name], few[reference], units.columns[idle])
+        idle = idle[G < _TELLING_COLUMN]
     return NoData(units.columns[idle], units.center[idle], reach[idle]) if len(idle) else None
 
 
