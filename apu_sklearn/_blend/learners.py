@@ -1,5 +1,6 @@
 """The ways to learn a member. Each gives held-out scores of variance 1 on the target."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -13,6 +14,7 @@ from .._learning.contrast import Contrast, Contraster
 from .._learning.trees import default_forest
 from .._learning.tuning import Candidate, CrossValidation, best_of, scaled
 from .._models.design import Design
+from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import TargetShare
 from .._models.landmarks import draw_landmarks
 from .._sets.folds import Folds
@@ -20,7 +22,6 @@ from .._sets.sets import FEW_ROWS, Sets
 from .._solver.solver import Solver
 from .._utils.named import Named
 from .._utils.row_limits import SURVEY_ROWS
-from .._utils.typing import Array
 from ..risks import _formulas
 from ..risks._formulas import Risk, Several
 from .drift_policy import DriftPolicy
@@ -29,7 +30,7 @@ from .training_set import TrainingSet
 from .weights import average_near_best
 
 # One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
-_RHOS = (0.15, 0.8)
+_RHOS = {"aPNU(rho=0.15)": 0.15, "aPNU(rho=0.8)": 0.8}
 # Near-best models are averaged, so coarse steps between penalties and early stops lose nothing.
 _ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
 # The folds' forests are averaged, so each can be small.
@@ -53,56 +54,72 @@ def _folds_averaged(name: str, contrast: Contrast, unscored: HeldOut) -> Member:
     return Member(name, terms, held_out, contrast.description).standardised()
 
 
-def _risk_members(training: TrainingSet) -> list[Member]:
-    """Learn PURR, wUU and aPNU, which share their features and their passes over the rows.
+def _risk_trial(training: TrainingSet, folds: Folds, names: Sequence[str]) -> CrossValidation:
+    """Return the cross-validation of the named risks, which share their passes over the rows.
 
     Each minimises its formula of `risks._formulas` under the sigmoid loss, plus a ridge penalty.
     """
-    (a, b), scale, folds = training.priors, training.priors.rarity, training.folds
+    (a, b), scale = training.priors, training.priors.rarity
     formulas = {
         "PURR": partial(_formulas.purr, a=a, b=b),
         "wUU": partial(_formulas.wuu, b=b),
-        **{f"aPNU(rho={rho})": partial(_formulas.apnu, b=b, rho=rho) for rho in _RHOS},
+        **{name: partial(_formulas.apnu, b=b, rho=rho) for name, rho in _RHOS.items()},
     }
-    names, choices = list(formulas), np.repeat(range(len(formulas)), len(folds))
-    risk = Risk(Several(list(formulas.values()), choices), "sigmoid", "abs")
-
-    def weights_of(part: Folds) -> Named[Array]:
-        two_step = part.weights(part.sets.U_tr.part_of(training.negative_weights))
-        return part.weights().map(
-            lambda *w: np.vstack(w, dtype=np.float32), *[two_step] * (len(names) - 1)
-        )
-
-    sample = folds.on(folds.sets.same_rows(training.contraster.sets))
-    cross_validation = CrossValidation.on_target(
-        Solver(risk, _STEPS, scale=scale),
-        sample,
-        weights_of(sample),
-        training.unscored.on(sample.sets),
+    several = Several([formulas[name] for name in names], np.repeat(range(len(names)), len(folds)))
+    two_step = folds.weights(folds.sets.U_tr.part_of(training.negative_weights))
+    first, *others = (folds.weights() if name == "PURR" else two_step for name in names)
+    return CrossValidation.on_target(
+        Solver(Risk(several, "sigmoid", "abs"), _STEPS, scale=scale),
+        folds,
+        first.map(lambda *w: np.vstack(w, dtype=np.float32), *others),
+        training.unscored.on(folds.sets),
         scaled(_ALPHAS, scale),
     )
+
+
+def _risk_spaces(training: TrainingSet, sample: Folds) -> Iterator[tuple[FeatureCandidate, Design]]:
+    """Yield the spaces that the risks get, with their designs on the sample.
+
+    That is the one on which the contrast of U_te with the negatives did best; on few rows, where
+    that is much a matter of luck, the second best too. The graph kernel takes their place if wUU
+    does clearly better on it.
+    """
+    ranked = [space for _, space in sorted(training.target.losses, key=itemgetter(0))]
+    graph, trial = (
+        training.contraster.embeddings.graph_rival(),
+        _risk_trial(training, sample, ["wUU"]),
+    )
+    plain_risk = best_of(trial.run(ranked[0], ranked[0].design(sample.sets))).risk
+    design = graph.design(sample.sets)
+    if best_of(trial.run(graph, design)).risk + trial.graph_margin < plain_risk:
+        yield graph, design
+        return
+    del design
+    landmarks = draw_landmarks(training.contraster.sets, "auto")
+    for space in ranked[: 1 if is_large(sample.sets) else 2]:
+        finer = space.with_landmarks(landmarks)
+        yield finer, finer.design(sample.sets)
+
+
+def _risk_members(training: TrainingSet) -> list[Member]:
+    """Learn PURR, wUU and aPNU, which share their features."""
+    folds, names = training.folds, ["PURR", "wUU", *_RHOS]
+    sample = folds.on(folds.sets.same_rows(training.contraster.sets))
+    trial = _risk_trial(training, sample, names)
 
     def member(c: Candidate, design: Design) -> Member:
         terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
         held_out = training.unscored.with_values(c.scores)
         name = names[c.method]
-        follows_P = name == f"aPNU(rho={min(_RHOS)})"
+        follows_P = _RHOS.get(name, 1) < 0.5
         return Member(name, terms, held_out, str(c.space), c.alpha, follows_P)
 
-    landmarks = draw_landmarks(training.contraster.sets, "auto")
-    # The risks get the space on which the contrast of U_te with the negatives did best; on few
-    # rows, where that is much a matter of luck, the second best too.
-    ranked = sorted(training.target.losses, key=itemgetter(0))[: 1 if is_large(sample.sets) else 2]
-    spaces = (space.with_landmarks(landmarks) for _, space in ranked)
-    designs = ((space, space.design(sample.sets)) for space in spaces)
-    runs = ((cross_validation.run(space, design), design) for space, design in designs)
+    runs = ((trial.run(space, design), design) for space, design in _risk_spaces(training, sample))
     if sample.sets.is_subsample:
         candidates, design = min(runs, key=lambda run: best_of(run[0]).risk)
         best = [best_of([c for c in candidates if c.method == i]) for i in range(len(names))]
         design = Design(folds.sets, design.features, design.basis)
-        refitted = replace(cross_validation, folds=folds, weights=weights_of(folds)).refit(
-            best, design
-        )
+        refitted = _risk_trial(training, folds, names).refit(best, design)
         return [member(c, design).standardised() for c in refitted]
     found = [(c.risk, member(c, design)) for candidates, design in runs for c in candidates]
     return [average_near_best([row for row in found if row[1].name == name]) for name in names]

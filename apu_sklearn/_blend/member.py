@@ -83,8 +83,8 @@ class Ensemble:
                 continue
             part = model.rescaled(weight, 0)
             if known := merged.get(id(model.features)):
-                part = LinearScore(
-                    part.features, part.coef + known.coef, part.intercept + known.intercept
+                part = replace(
+                    part, coef=part.coef + known.coef, intercept=part.intercept + known.intercept
                 )
             merged[id(model.features)] = part
         terms: Terms = [*((1.0, model) for model in merged.values()), *others]

@@ -34,6 +34,11 @@ _NEAR_BEST = 0.005
 # Flexible models win by luck more often, so each narrower kernel and each e-fold weaker penalty
 # must gain these multiples of the held-out noise.
 _WIDTH_COST, _ALPHA_COST = 0.5, 0.2
+# The graph is slow to predict with, and where it gains little on held-out rows it loses on new
+# ones. So it must gain this multiple of the held-out noise, and this much risk on any rows.
+_GRAPH_COST, _LEAST_GRAPH_GAIN = 1.5, 0.003
+# A graph that trails by less than this risk on a sample may still win on all the rows.
+_GRAPH_SLACK = 0.01
 
 T = TypeVar("T")
 
@@ -87,6 +92,11 @@ class CrossValidation:
             unscored.noise,
             alphas,
         )
+
+    @property
+    def graph_margin(self) -> float:
+        """By how much the graph kernel's risk must beat another space's."""
+        return max(_GRAPH_COST * self.noise, _LEAST_GRAPH_GAIN * self.solver.scale)
 
     def run(self, space: FeatureCandidate, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
@@ -191,19 +201,29 @@ def search(
 
     finalists = grid.usual
     if len(finalists) > 1:
-        ranked = [
-            space
-            for _, space in sorted(
-                explore(grid, sketch, n_jobs, trial.solver.scale), key=itemgetter(0)
-            )
-        ]
+        risks, ranked = zip(
+            *sorted(explore(grid, sketch, n_jobs, trial.solver.scale), key=itemgetter(0)),
+            strict=True,
+        )
         # A kernel gains more from its other landmarks than a linear model from its other axes.
         is_kernel = [space.features.landmarks is not None for space in ranked]
         finalists = [ranked[i] for i in sorted({0, int(np.argmax(is_kernel))})]
+        if grid.graph is not None:
+            lead = risks[0] - sketch(grid.graph)[0] - quick.graph_margin
+            # The graph gains more from further rows than the others do. Without any, it must
+            # still beat them with all their landmarks.
+            has_more_rows = quick.folds.sets.is_subsample
+            if has_more_rows and lead > 0:
+                finalists = [grid.graph]
+            elif lead > (-_GRAPH_SLACK * trial.solver.scale if has_more_rows else 0):
+                finalists.append(grid.graph)
+
+    def final_risk(outcome: tuple[list[Candidate], Design]) -> float:
+        best = best_of(outcome[0])
+        return best.risk + (trial.graph_margin if best.space is grid.graph else 0)
+
     designs = ((space, space.design(grid.tuning_sample)) for space in finalists)
-    return min(
-        ((run(trial, space, d), d) for space, d in designs), key=lambda o: best_of(o[0]).risk
-    )
+    return min(((run(trial, space, d), d) for space, d in designs), key=final_risk)
 
 
 def near_best(risks: Array, noise: float) -> Array:

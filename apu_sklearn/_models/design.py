@@ -136,7 +136,7 @@ class Design:
         coef, intercept = self.basis.to_coefficients(x[None].astype(float))
         no_data = self.basis.no_data
         features = self.features if no_data is None else FeatureMap(no_data=no_data)
-        return LinearScore(features, coef[0], float(intercept[0]))
+        return features.linear_score(coef[0], float(intercept[0]))
 
 
 class HeldDesign(Design):

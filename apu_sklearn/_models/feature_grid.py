@@ -15,9 +15,16 @@ from .design import Design, HeldDesign
 from .fitted import Embedding, FeatureMap, NoData
 from .kernels import RADIAL, takes_gamma, typical_scales
 from .landmarks import draw_landmarks
-from .scaling import fit_ranks, fit_topics, fit_units
+from .scaling import fit_principal_axes, fit_ranks, fit_topics, fit_units
 from .screening import fit_no_data
-from .whitening import MAX_ROTATED, held_design, linear_design, nystroem_axes, unrotated_design
+from .whitening import (
+    MAX_ROTATED,
+    graph_design,
+    held_design,
+    linear_design,
+    nystroem_axes,
+    unrotated_design,
+)
 
 # Multiples of 1 / (typical squared distance). A search starts from the second.
 _WIDTHS = (0.5, 1.5, 4.5, 13.5, 40.0, 120.0)
@@ -26,6 +33,10 @@ _WIDTHS = (0.5, 1.5, 4.5, 13.5, 40.0, 120.0)
 _HIDDEN_RANKS = 0.35
 # On text, a linear model of the raw words that wins narrowly has usually won by luck.
 _RAW_TEXT_HANDICAP = 0.015
+# Neighbours are sought in at most this many coordinates. Further components are mostly noise.
+_GRAPH_WIDTH = 50
+# Smoothed features vary slowly, so more landmarks than this add nothing to them.
+_GRAPH_LANDMARKS = 400
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,8 @@ class FeatureCandidate:
     is_long_shot: bool = False
     #: The number of wider kernels on the grid.
     narrowness: int = 0
+    #: For the graph kernel: the coordinates in which a row's neighbours are sought.
+    coordinates: FeatureMap | None = None
 
     def __str__(self) -> str:
         name = getattr(self.kernel, "__name__", self.kernel)
@@ -54,12 +67,14 @@ class FeatureCandidate:
         """Centre and scale the tuning sample's features, and turn them to their principal axes."""
         if self.units is not None:
             return linear_design(tuning_sample, self.units, self.features.no_data)
+        if self.coordinates is not None:
+            return graph_design(tuning_sample, self.features, self.coordinates)
         axes = None if self.features.landmarks is None else nystroem_axes(self.features)
         return held_design(tuning_sample, self.features, axes)
 
     def design_for_one(self, tuning_sample: Samples) -> Design:
         """Return the design that is quickest for a single problem."""
-        if self.features.landmarks is None:
+        if self.features.landmarks is None or self.coordinates is not None:
             return self.design(tuning_sample)
         return unrotated_design(tuning_sample, self.features, nystroem_axes(self.features))
 
@@ -148,6 +163,30 @@ class Embeddings:
         """List a kernel's widths on each embedding of the landmark rows."""
         return [_kernel_path(kernel, rows, e, self.no_data) for e in self.for_kernel(kernel)]
 
+    @cached_property
+    def for_graph(self) -> Embedding:
+        """The one in which neighbours are sought."""
+        if self.text_like or len(self.units.columns) <= _GRAPH_WIDTH:
+            return self.for_kernel("rbf")[-1]
+        return fit_principal_axes(self.sets, self.units, _GRAPH_WIDTH)
+
+    def graph_path(self, n_components: Any = "auto", gamma: Any = "auto") -> list[FeatureCandidate]:
+        """List the graph kernel's widths. A stated `gamma` acts on the user's own columns."""
+        rows = draw_landmarks(
+            self.sets, _GRAPH_LANDMARKS if is_auto(n_components) else n_components
+        )
+        if is_auto(gamma):
+            path = _kernel_path("rbf", rows, self.for_graph, self.no_data)
+        else:
+            path = [FeatureCandidate(FeatureMap(None, rows, "rbf", gamma), "rbf", gamma)]
+        coordinates = FeatureMap(self.for_graph, no_data=self.no_data)
+        return [replace(space, kernel="graph", coordinates=coordinates) for space in path]
+
+    def graph_rival(self, n_components: Any = "auto") -> FeatureCandidate:
+        """Return the one graph kernel that is tried beside other kernels."""
+        # Smoothing widens a kernel, so a narrow one ends up no more flexible than the middle one.
+        return replace(self.graph_path(n_components)[2], narrowness=1)
+
     def for_kernel(self, kernel: str) -> list[Embedding]:
         """Return those that are worth a try under a kernel."""
         if self.text_like or kernel not in RADIAL:
@@ -163,6 +202,8 @@ class FeatureGrid:
     tuning_sample: Samples
     kernel_paths: list[list[FeatureCandidate]] = field(default_factory=list)
     others: list[FeatureCandidate] = field(default_factory=list)
+    #: The graph kernel, where it may take the place of the others.
+    graph: FeatureCandidate | None = None
 
     @property
     def usual(self) -> list[FeatureCandidate]:
@@ -175,6 +216,9 @@ class FeatureGrid:
     ) -> "FeatureGrid":
         """List the spaces for the estimators' parameters of the same names."""
         sample, named = sets.sample(TUNING_ROWS), "rbf" if is_auto(kernel) else kernel
+        if named == "graph":
+            path = Embeddings(sample).graph_path(n_components, gamma)
+            return cls(sample, [path]) if is_auto(gamma) else cls(sample, [], path)
         landmarks = None if named == "linear" else draw_landmarks(sets, n_components)
         if named in ("chi2", "additive_chi2"):
             landmarks = dense(landmarks)
@@ -189,6 +233,8 @@ class FeatureGrid:
         grid, found = cls(sample), Embeddings(sample)
         if named != "linear":
             grid.kernel_paths = found.kernel_paths(named, landmarks)
+        if is_auto(kernel):
+            grid.graph = found.graph_rival(n_components)
         if is_auto(kernel) or named == "linear":
             units = found.units
             if found.text_like and sample.is_subsample:

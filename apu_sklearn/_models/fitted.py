@@ -145,17 +145,25 @@ class FeatureMap:
         """Return the function that applies `score` to these features."""
         return Blend((score,), np.ones(1), features=self)
 
+    def linear_score(self, coef: Array, intercept: float) -> "LinearScore":
+        """Return the function ``features(X) @ coef + intercept``."""
+        return LinearScore(self, coef, intercept)
+
     def apply(self, score: DecisionFunction, X: Matrix) -> Array:
         """Score the features of validated rows, block by block. The scores have X's precision.
 
         The kernel is computed in float64. BLAS rounds a row's products differently in each batch,
         and a model's large coefficients of both signs would magnify that in float32.
         """
+        return self.in_blocks(lambda block: score(self.transform(block, float)), X)
+
+    def in_blocks(self, score: DecisionFunction, X: Matrix) -> Array:
+        """Score validated rows as floats, in blocks whose features fit in memory."""
         scores = np.empty(X.shape[0], float_dtype([X]))
         for rows in row_blocks(X.shape[0], self.row_bytes(X)):
             # Cells near the end of the floats' range overflow, and must not leave NaN behind.
             with np.errstate(over="ignore", invalid="ignore"):
-                found = score(self.transform(read(X, rows, scores.dtype), float))
+                found = score(read(X, rows, scores.dtype))
             scores[rows] = np.nan_to_num(found).clip(-HUGE, HUGE)
         return scores
 

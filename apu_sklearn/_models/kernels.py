@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise
 from .._utils.blocks import HUGE, dense, row_blocks
 from .._utils.typing import Array, Matrix
 
-KERNEL_NAMES = tuple(sorted(pairwise.kernel_metrics()))
+KERNEL_NAMES = tuple(sorted([*pairwise.kernel_metrics(), "graph"]))
 #: The kernels that fall with a distance, and so do not mind where the origin lies.
 RADIAL = ("rbf", "laplacian")
 _WITH_GAMMA = (*RADIAL, "chi2", "poly", "polynomial", "sigmoid")

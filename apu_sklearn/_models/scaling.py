@@ -142,6 +142,19 @@ def fit_topics(sets: Samples, units: Embedding, rank: int = _TEXT_COMPONENTS) ->
     return Embedding(units.columns[kept], center, scale, np.ascontiguousarray(vectors.T))
 
 
+def fit_principal_axes(sets: Samples, units: Embedding, rank: int) -> Embedding:
+    """Return the leading principal components of the columns, each divided by its range.
+
+    Columns of one kind, such as pixels, share their range but not their spread. Dividing by that
+    would distort the distances between rows.
+    """
+    Z = units.transform(sets.sample(QUANTILE_ROWS).pooled()[0])
+    mean, ranges = Z.mean(axis=0), np.maximum(np.ptp(Z, axis=0), 1)
+    vectors = randomized_svd((Z - mean) / ranges, rank, n_iter=3, random_state=sets.seed)[2]
+    center, scale = units.center + mean / units.scale, units.scale / ranges
+    return Embedding(units.columns, center, scale, np.ascontiguousarray(vectors.T))
+
+
 def in_single_precision(sets: Sets) -> tuple[Sets, FeatureMap]:
     """Return the sets in float32, which halves the time, and the map to apply to new rows.
 

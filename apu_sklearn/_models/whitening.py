@@ -11,6 +11,7 @@ from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .design import Basis, CentredDesign, Design, HeldDesign, SparseDesign
 from .fitted import Embedding, FeatureMap, NoData
+from .graph import fit_graph_features
 from .kernels import kernel_matrix
 
 # Above this many columns, finding the principal axes costs more than it saves.
@@ -61,6 +62,27 @@ def held_design(
 ) -> HeldDesign:
     """Materialise the features along `axes`, or else along their own principal axes."""
     Z = sets.floats().map(lambda X: dense(features.transform(X)))
+    return _turned(sets, features, Z, axes, column_scale)
+
+
+def graph_design(sets: Samples, rbf: FeatureMap, coordinates: FeatureMap) -> HeldDesign:
+    """Materialise the features `rbf`, smoothed over the graph of these sets' `coordinates`."""
+    features, Z = fit_graph_features(sets, rbf, coordinates)
+    # Smoothing moves the principal axes, which the solver's preconditioner relies on.
+    axes = nystroem_axes(rbf)
+    some = np.vstack(list(Z.map(lambda z, rows: z[rows], sets.sample_rows(_VARIANCE_ROWS))))
+    some = (some - some.mean(axis=0)) @ axes
+    return _turned(sets, features, Z, axes @ linalg.eigh(some.T @ some, driver="evd")[1])
+
+
+def _turned(
+    sets: Samples,
+    features: FeatureMap,
+    Z: Named[Array],
+    axes: Array | None,
+    column_scale: Array | None = None,
+) -> HeldDesign:
+    """Centre each set's features Z, turn them to the axes, and give them a total variance of 1."""
     mean = _pooled_mean(sets, Z)
     Z = Z.map(lambda z: z - mean if features.is_identity else np.subtract(z, mean, out=z))
     if axes is None:

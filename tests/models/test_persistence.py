@@ -42,6 +42,7 @@ SAVED_CLASSES = {
     "preprocessing._styles": "Style",
     "_models": MODELS,
     "_models.fitted": f"{MODELS} Bounded Either Isolation NoData Zero",
+    "_models.graph": "Graph GraphScore",
     "preprocessing._encoder": "TableEncoder",
     "_rates": "Estimate",
     "_review.backtest": "Detectors",
