@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn import datasets
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.preprocessing import StandardScaler
 
 Sizes = tuple[int, int, int, int]  # rows of P, U_tr, U_te and the test set
@@ -48,14 +49,34 @@ class Task:
     prior_te: float
 
 
+def fetch(name: str) -> dict[str, Any]:
+    """Get "mnist" or "20news" through scikit-learn, which downloads each once."""
+    if name == "mnist":
+        X, y = datasets.fetch_openml("mnist_784", version=1, return_X_y=True, as_frame=False)
+        return {"X": X, "y": y.astype(int)}
+    posts, y = datasets.fetch_20newsgroups(
+        subset="all", remove=("headers", "footers", "quotes"), return_X_y=True
+    )
+    # A repeated post could fall into two sets.
+    topics = {post: topic for post, topic in zip(posts, y, strict=True) if post.strip()}
+    words = HashingVectorizer(n_features=2**16, alternate_sign=False, norm=None)
+    return {"X": words.transform(topics), "y": np.array(list(topics.values()))}
+
+
+def _read(name: str) -> dict[str, Any]:
+    arrays = dict(np.load(data_folder() / f"{name}.npz"))
+    if "indptr" in arrays:
+        parts = (arrays["data"].astype(np.float32), arrays["indices"], arrays["indptr"])
+        arrays["X"] = sparse.csr_matrix(parts, shape=tuple(arrays["shape"]))
+    return arrays
+
+
 @cache
 def load(name: str) -> dict[str, Any]:
     """Return a data set's arrays; X is float32, scaled unless the name ends in ":raw"."""
-    arrays = dict(np.load(data_folder() / f"{name.removesuffix(':raw')}.npz"))
-    if "indptr" in arrays:
-        parts = (arrays["data"].astype(np.float32), arrays["indices"], arrays["indptr"])
-        counts = sparse.csr_matrix(parts, shape=tuple(arrays["shape"]))
-        arrays["X"] = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    arrays = (_read if "APU_DATA" in os.environ else fetch)(name.removesuffix(":raw"))
+    if sparse.issparse(arrays["X"]):
+        arrays["X"] = TfidfTransformer(sublinear_tf=True).fit_transform(arrays["X"])
     elif "mnist" in name:
         arrays["X"] = arrays["X"] / 255
     elif name in ("satimage", "covtype", "pendigits", "letter"):
