@@ -159,8 +159,14 @@ class RiskMinimiser:
             solution = solve(self.solver.rough, folds)
         if hold_out:
             left_out = folds.left_out()
-            model = design.model(solution.x[0])
-            scores = left_out.floats().map(design.basis.bounded).map(model)
+            if start is None:
+                # The design holds every row's features, which are dear to compute again.
+                scores = sets.map_names(lambda name: design.scores(name, solution.x)[0])
+                scores = scores.map(lambda g, mask: g[~mask[0]], folds.masks)
+            else:
+                scores = (
+                    left_out.floats().map(design.basis.bounded).map(design.model(solution.x[0]))
+                )
             held_out = HeldOut(scores, left_out, self.priors)
         if hold_out and not is_tall:
             start = solution.x

@@ -11,7 +11,6 @@ from .._utils.blocks import read, row_blocks, working_bytes
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix
 from .fitted import FeatureMap, LinearScore, NoData
-from .products import row_scores, row_sums
 
 # Small enough for a block to stay in the processor's cache between its two products.
 _BLOCK_BYTES = 2**22
@@ -120,7 +119,7 @@ class Design:
         """Yield each block with its scores, of shape (n_points, n_rows)."""
         coef, intercept = self.coefficients(x)
         for rows, block in self.blocks(name):
-            yield rows, block, row_scores(coef, block) + intercept[:, None]
+            yield rows, block, coef @ block.T + intercept[:, None]
 
     def scores(self, name: str, x: Array) -> Array:
         """Return the scores of a whole set, of shape (n_points, n_rows)."""
@@ -128,7 +127,7 @@ class Design:
 
     def weighted_sum(self, name: str, weights: Array) -> Array:
         """Return the gradient of a set's weighted sum of scores, for each row of `weights`."""
-        total = sum(row_sums(weights[:, rows], block) for rows, block in self.blocks(name))
+        total = sum(weights[:, rows] @ block for rows, block in self.blocks(name))
         return self.gradient(np.asarray(total), weights.sum(axis=1))
 
     def model(self, x: Array) -> LinearScore:
@@ -180,11 +179,11 @@ class CentredDesign(Design):
 
     def coefficients(self, x: Array) -> tuple[Array, Array]:
         """Turn the points to the features."""
-        return row_scores(x[:, :-1], self.basis.axes), x[:, -1]
+        return x[:, :-1] @ self.basis.axes.T, x[:, -1]
 
     def gradient(self, weighted_sum: Array, total: Array) -> Array:
         """Turn the sums to the coordinates, and append the intercepts' part."""
-        return np.column_stack([row_sums(weighted_sum, self.basis.axes), total])
+        return np.column_stack([weighted_sum @ self.basis.axes, total])
 
 
 class SparseDesign(Design):

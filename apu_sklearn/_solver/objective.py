@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._models.design import Design
-from .._models.products import row_sums
 from .._utils.blocks import normalised
 from .._utils.named import Named
 from .._utils.typing import Array
@@ -51,7 +50,7 @@ class Objective:
             slopes *= w
             value += losses.sum(axis=1)
             total += slopes.sum(axis=1)
-            weighted_sum = weighted_sum + row_sums(slopes, block)
+            weighted_sum = weighted_sum + slopes @ block
         return value, self.design.gradient(weighted_sum, total)
 
     def passes(self, x: Array, problems: Array) -> Passes:
