@@ -1,6 +1,6 @@
 """The ways to learn a member. Each gives held-out scores of variance 1 on the target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -77,28 +77,21 @@ def _risk_trial(training: TrainingSet, folds: Folds, names: Sequence[str]) -> Cr
     )
 
 
-def _risk_spaces(training: TrainingSet, sample: Folds) -> Iterator[tuple[FeatureCandidate, Design]]:
-    """Yield the spaces that the risks get, with their designs on the sample.
+def _risk_spaces(training: TrainingSet, sample: Folds) -> list[tuple[FeatureCandidate, Design]]:
+    """Return the spaces that the risks get, with their designs on the sample.
 
     That is the one on which the contrast of U_te with the negatives did best; on few rows, where
     that is much a matter of luck, the second best too. The graph kernel takes their place if wUU
     does clearly better on it.
     """
-    ranked = [space for _, space in sorted(training.target.losses, key=itemgetter(0))]
-    graph, trial = (
-        training.contraster.embeddings.graph_rival(),
-        _risk_trial(training, sample, ["wUU"]),
-    )
-    plain_risk = best_of(trial.run(ranked[0], ranked[0].design(sample.sets))).risk
-    design = graph.design(sample.sets)
-    if best_of(trial.run(graph, design)).risk + trial.graph_margin < plain_risk:
-        yield graph, design
-        return
-    del design
+    sets, trial = sample.sets, _risk_trial(training, sample, ["wUU"])
     landmarks = draw_landmarks(training.contraster.sets, "auto")
-    for space in ranked[: 1 if is_large(sample.sets) else 2]:
-        finer = space.with_landmarks(landmarks)
-        yield finer, finer.design(sample.sets)
+    ranked = sorted(training.target.losses, key=itemgetter(0))[: 1 if is_large(sets) else 2]
+    spaces = [space.with_landmarks(landmarks) for _, space in ranked]
+    graph = training.contraster.embeddings.graph_rival()
+    *plain, smoothed = ((space, space.design(sets)) for space in (*spaces, graph))
+    plain_risk, graph_risk = (best_of(trial.run(*pair)).risk for pair in (plain[0], smoothed))
+    return [smoothed] if graph_risk + trial.graph_margin < plain_risk else plain
 
 
 def _risk_members(training: TrainingSet) -> list[Member]:

@@ -209,13 +209,15 @@ def search(
         is_kernel = [space.features.landmarks is not None for space in ranked]
         finalists = [ranked[i] for i in sorted({0, int(np.argmax(is_kernel))})]
         if grid.graph is not None:
-            lead = risks[0] - sketch(grid.graph)[0] - quick.graph_margin
-            # The graph gains more from further rows than the others do. Without any, it must
-            # still beat them with all their landmarks.
-            has_more_rows = quick.folds.sets.is_subsample
-            if has_more_rows and lead > 0:
-                finalists = [grid.graph]
-            elif lead > (-_GRAPH_SLACK * trial.solver.scale if has_more_rows else 0):
+            few, graph_risk = quick.folds.sets, sketch(grid.graph)[0] + quick.graph_margin
+            plain_risk, kernel = risks[0], finalists[-1]
+            # Many rows make each finalist dear. The graph gains most from them, so it runs alone
+            # if on the sample it beats the best kernel even with all of that kernel's landmarks.
+            if few.is_subsample and graph_risk < plain_risk:
+                plain_risk = min(plain_risk, best_of(run(quick, kernel, kernel.design(few))).risk)
+                finalists = [] if graph_risk < plain_risk else finalists
+            slack = _GRAPH_SLACK * trial.solver.scale if few.is_subsample else 0.0
+            if graph_risk < plain_risk + slack:
                 finalists.append(grid.graph)
 
     def final_risk(outcome: tuple[list[Candidate], Design]) -> float:
