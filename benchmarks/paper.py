@@ -174,7 +174,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ["APU_DATA"] = str(args.folder.resolve())
     if args.tiny:
         # Other processes would not have the stand-ins.
-        os.environ["APU_TINY"], args.seeds, args.jobs = "1", args.seeds[:1], 1
+        os.environ["APU_TINY"], args.jobs = "1", 1
+        args.seeds, args.tasks = args.seeds[:1], args.tasks[-1:]
     with stand_ins() if args.tiny else nullcontext():
         # Loading here first keeps several processes from downloading the same files.
         for data in {"mnist", *(SETUPS[name][0] for name in args.tasks if "errors" in args.parts)}:

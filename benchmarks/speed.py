@@ -125,11 +125,23 @@ def peak_megabytes(run: Run) -> int:
     return round(peak / 1e6)
 
 
+def ratio_row(name: str, times: np.ndarray) -> list[Any]:
+    """Return the median ratio and the median times of pairs (ours, the baseline's)."""
+    return [name, np.median(times[:, 0] / times[:, 1]), *np.median(times, axis=0)]
+
+
 def compare(name: str, run: Run, baseline: Run, pairs: int) -> list[Any]:
     """Return a row of the table."""
     peak = peak_megabytes(run)
     times = np.array([(seconds(run), seconds(baseline)) for _ in range(sized(pairs, 1))])
-    return [name, np.median(times[:, 0] / times[:, 1]), *np.median(times, axis=0), peak]
+    return [*ratio_row(name, times), peak]
+
+
+def growth(name: str, large: Run, small: Run, pairs: int) -> Rows:
+    """Yield the ratios of time and of peak memory between a fit and one on a tenth of the rows."""
+    row, peak = compare(f"{name}: time", large, small, pairs), peak_megabytes(small)
+    yield row
+    yield [f"{name}: memory", row[-1] / max(peak, 1), np.nan, np.nan, row[-1]]
 
 
 def alone(name: str, run: Run) -> list[Any]:
@@ -184,7 +196,7 @@ def passes(args: argparse.Namespace) -> Rows:
 
 
 def mnist(args: argparse.Namespace) -> Rows:
-    """Kernel models against Nystroem and logistic regression."""
+    """Kernel models against Nystroem and logistic regression, and the blend against --release."""
     task = draw("mnist-partial" if args.folder else "digits", 0)
     features = Nystroem(gamma=0.01, n_components=1000, random_state=0)
     fixed = make_pipeline(features, LogisticRegression(C=100, max_iter=1000))
@@ -194,13 +206,22 @@ def mnist(args: argparse.Namespace) -> Rows:
     for name, (run, baseline) in cases.items():
         name = f"{name} (error {error(run(), task):.2f}%)"
         yield compare(name, run, supervised(task, baseline), PAIRS)
+    if args.release:
+        roots = Path(apu.__file__).parents[1], args.release
+        times = np.array(
+            [
+                [_timed(task, root, **priors_of(task)) for root in roots]
+                for _ in range(sized(PAIRS, 1))
+            ]
+        )
+        yield [*ratio_row("the blend, against --release", times), np.nan]
 
 
 def scale(args: argparse.Namespace) -> Rows:
     """Growth from 100,000 to 1,000,000 rows, and memory on large inputs."""
     small, large = (gaussians(n, 100) for n in (10**5, 10**6))
-    growth = "1,000,000 against 100,000 rows"
-    yield compare(f"linear, {growth}", ours(large, **LINEAR), ours(small, **LINEAR), PAIRS)
+    sizes = "1,000,000 against 100,000 rows"
+    yield from growth(f"linear, {sizes}", ours(large, **LINEAR), ours(small, **LINEAR), PAIRS)
     with tempfile.TemporaryDirectory() as folder:
         for name in ("P", "U_tr", "U_te"):
             np.save(Path(folder, f"{name}.npy"), large[name])
@@ -210,9 +231,16 @@ def scale(args: argparse.Namespace) -> Rows:
     small, large = (gaussians(n, 50, curved=True) for n in (10**5, 10**6))
     for name, params in {"RBF, all stated": {"alpha": 1e-4, "gamma": 0.01}, "default": {}}.items():
         run = ours(large, **params)
-        yield compare(f"{name}, {growth}", run, ours(small, **params), PAIRS)
+        yield from growth(f"{name}, {sizes}", run, ours(small, **params), 1)
     model, X = run(), np.tile(large.X_test, (100, 1))
     yield alone(f"{model.kernel_} predict_proba, 5,000,000 × 50", partial(model.predict_proba, X))
+
+
+def graph(args: argparse.Namespace) -> Rows:
+    """Growth of the graph kernel's fit, beyond the rows that its graph holds."""
+    stated = {"kernel": "graph", "alpha": 1e-4, "gamma": 0.01}
+    large, small = (ours(gaussians(n, 50, curved=True), **stated) for n in (300_000, 30_000))
+    yield from growth("graph, 300,000 against 30,000 rows", large, small, 1)
 
 
 def blend(args: argparse.Namespace) -> Rows:
@@ -234,15 +262,15 @@ def blend(args: argparse.Namespace) -> Rows:
 
 _TIMER = """
 import pickle, sys, time, apu_sklearn
-sets, start = pickle.load(sys.stdin.buffer), time.perf_counter()
-apu_sklearn.AutoAPUClassifier(random_state=0).fit(*sets)
+(sets, params), start = pickle.load(sys.stdin.buffer), time.perf_counter()
+apu_sklearn.AutoAPUClassifier(random_state=0, **params).fit(*sets)
 print(time.perf_counter() - start)
 """
 
 
-def _timed(task: Any, root: Path) -> float:
+def _timed(task: Any, root: Path, **params: Any) -> float:
     """Time a fit by the package that lies under `root`."""
-    command, sets = [sys.executable, "-c", _TIMER], pickle.dumps(sets_of(task))
+    command, sets = [sys.executable, "-c", _TIMER], pickle.dumps((sets_of(task), params))
     return float(subprocess.check_output(command, input=sets, cwd=root))
 
 
@@ -309,7 +337,9 @@ def busy(args: argparse.Namespace) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, passes, mnist, scale, blend, raw, busy)}
+    parts = {
+        part.__name__: part for part in (linear, passes, mnist, scale, graph, blend, raw, busy)
+    }
     options = parse(__doc__, parts)
     warnings.simplefilter("ignore", FutureWarning)
     for part in options.parts:
