@@ -44,7 +44,11 @@ def test_both_classifiers_learn_merchants(spell, is_rough, request):
         desk.fit(X, known, periods=np.arange(4000) // 1000)
     for chances in (blend.predict_proba(new)[:, 1], desk.chances_):
         assert roc_auc_score(y, chances) > 0.95
-    assert desk.queue(5).reason.str.match(r"shop_id .*\d0: \d+ confirmed cases").all()
+    reasons = desk.queue(5).reason
+    assert reasons.str.startswith("shop_id ").all()
+    # A name of several words is read as text too, and its words may tie with its history.
+    cites_history = reasons.str.match(r"shop_id .*\d0: \d+ confirmed cases")
+    assert cites_history.any() if " " in str(spell(0)) else cites_history.all()
 
 
 @pytest.mark.parametrize("copies", [1, 3])
