@@ -80,7 +80,9 @@ def _folds(X: Table, y: Any, rows: Named[Array], groups: Any, n_folds: int, seed
                 "collect more rows."
             )
     tables = read_fit_input(X, y, (), need_target=False).given
-    together = find_groups(tables, check_groups(groups, rows), all(map(is_plain, tables)))
+    together = find_groups(
+        tables, check_groups(groups, rows), all(map(is_plain, tables)), trusts_P=False
+    )
     if together is None:
         return model_selection.StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     samples = together.map(lambda found: Sample(None, np.ones(len(found)), found))

@@ -21,7 +21,7 @@ def stacked_with_labels(
     X: Table, y: Any, rest: Any, params: dict[str, Any]
 ) -> tuple[Table, Any, dict[str, Any]]:
     """Stack the sets, and move `y_tr` and `y_te` from the parameters into the set names."""
-    X, y = as_stacked(X, y, rest, params.get("y_tr"), params.get("y_te"))
+    X, y = as_stacked(X, y, rest, **params)
     others = {key: value for key, value in params.items() if key not in ("y_tr", "y_te")}
     return X, y, others
 

@@ -8,6 +8,7 @@ from .._learning.step_one import METHODS
 from .._learning.wrapped import check_probabilistic
 from .._models.kernels import KERNEL_NAMES
 from .._sets.arguments import FitInput
+from .._sets.splits import check_splitter
 from .._sets.tables import n_rows
 from .._utils.checks import (
     check_count,
@@ -41,7 +42,7 @@ _RULES: dict[str, Callable[[str, Any], None]] = {
     "calibration": partial(check_option, options=("auto", None)),
     "confirmation_rate": _check_rate,
     "correction": partial(check_option, options=CORRECTIONS),
-    "cv": partial(check_count, least=2),
+    "cv": check_splitter,
     "estimator": lambda _, value: None if value is None else check_probabilistic(value),
     "eta": partial(check_fraction, auto=True),
     "gamma": partial(check_positive, auto=True),

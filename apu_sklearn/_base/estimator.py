@@ -37,7 +37,7 @@ class SetsEstimator(RowsEstimator):
         "y_tr": UNUSED,
         "y_te": UNUSED,
     }
-    cv: int
+    cv: Any
     random_state: Any
     _score_: DecisionFunction
 
@@ -89,8 +89,11 @@ class SetsEstimator(RowsEstimator):
             need_target=self._n_sets == 3,
         )
         draft = unfitted_copy(self)
+        # During the fit, cv is a number, and the rows carry any splitter's folds.
+        inputs, draft.cv = inputs.split_by(self.cv)
         with naming_bad_input(wrapped, inputs.tables):
             draft._fit_input(inputs, draw_seed(self.random_state))
+        draft.cv = self.cv
         warn_of(draft._findings_)
         self.__dict__ = draft.__dict__
         return self

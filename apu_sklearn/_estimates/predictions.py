@@ -13,7 +13,8 @@ from .._models.fitted import DecisionFunction
 from .._sets.arguments import check_weights
 from .._sets.gaps import filled_rows, filled_rows_of
 from .._sets.groups import check_groups, find_groups
-from .._sets.labels import check_indexes, merge_labels
+from .._sets.indexes import check_indexes, check_stacked_indexes
+from .._sets.labels import merge_labels
 from .._sets.numeric import is_plain
 from .._sets.sets import Sample
 from .._sets.stacking import holds_set_names, missing_set, read_labels, separate_sets, stacked_rows
@@ -98,13 +99,15 @@ def predict_on_sets(
     X, y, *rest = arguments
     score: DecisionFunction = partial(response, estimator)
     given = separate_sets(X, y, rest)
+    by_row = {"sample_weight": sample_weight, "groups": groups, "y_tr": y_tr, "y_te": y_te}
     if given is None:
         stacked = score(X)
         rows, _, marked = read_labels(y, len(stacked))
+        check_stacked_indexes(X, rows, by_row)
         values, filled = rows.map(stacked.take), rows.map(filled_rows_of(X, len(stacked)).take)
     else:
         filled = as_tables(given).map(filled_rows)
-        check_indexes(given, y_tr, y_te)
+        check_indexes(given, by_row)
         values = given.map_names(lambda name: _on_set(score, given[name], name))
         rows, marked = stacked_rows(values.map(len)), {}
     if need_target and not values.has_target:
@@ -114,7 +117,7 @@ def predict_on_sets(
     together = check_groups(groups, rows)
     if given is not None and need_target:
         tables = as_tables(given)
-        together = find_groups(tables, together, all(map(is_plain, tables)))
+        together = find_groups(tables, together, all(map(is_plain, tables)), trusts_P=False)
     samples = rows.map_names(
         lambda name: Sample(
             None, normalised(weights[name]), together[name] if together else None, labels.get(name)

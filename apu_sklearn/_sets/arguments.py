@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from .._utils.named import Named
 from .._utils.typing import Array, Table
 from .gaps import check_filled, filled_rows
 from .groups import check_groups, find_groups
-from .labels import check_indexes, merge_labels
+from .indexes import check_indexes, check_stacked_indexes
+from .labels import merge_labels
 from .numeric import check_matrix
 from .sets import Sample, Sets
+from .splits import fold_numbers, keeping_groups
 from .stacking import missing_set, read_labels, separate_sets, stacked_rows
 from .tables import as_table, as_tables, column_names, is_frame, n_rows, take
 
@@ -35,11 +38,12 @@ def _select(X: Table, rows: Array) -> Table:
 
 def check_weights(sample_weight: Any, rows: Named[Array], filled: Named[Array]) -> Named[Array]:
     """Return each set's part of `sample_weight`, with 0 for the rows that are not `filled`."""
-    weights = _stated_weights(sample_weight, rows)
+    weights = stated_weights(sample_weight, rows)
     return weights.map_names(lambda name: weights[name] * check_filled(filled[name], name))
 
 
-def _stated_weights(sample_weight: Any, rows: Named[Array]) -> Named[Array]:
+def stated_weights(sample_weight: Any, rows: Named[Array]) -> Named[Array]:
+    """Return each set's part of `sample_weight`, or ones."""
     if sample_weight is None:
         return rows.map(lambda r: np.ones(len(r)))
     n = sum(map(len, rows))
@@ -75,6 +79,10 @@ class FitInput(NamedTuple):
     groups: Named[Array] | None
     #: For each set that has any: 1, 0 or `UNKNOWN` for each row.
     labels: dict[str, Array]
+    #: Each set's row numbers in the stack.
+    rows: Named[Array]
+    #: Each row's fold, if `cv` is more than a number.
+    folds: Named[Array] | None = None
     #: The same rows as finite numbers, once they have been checked.
     matrices: Named[Table] | None = None
     #: For each of their columns the user's own, if an encoder came between.
@@ -108,6 +116,13 @@ class FitInput(NamedTuple):
         """Return the input with its rows in the user's containers."""
         return self._replace(matrices=None, origins=None)
 
+    def split_by(self, cv: Any) -> tuple["FitInput", int]:
+        """Return the input with the folds of a splitter or a list of splits, and their number."""
+        if isinstance(cv, Integral):
+            return self, int(cv)
+        folds = fold_numbers(cv, self.given, self.rows, self.groups)
+        return self._replace(folds=folds), int(max(map(np.max, folds))) + 1
+
     def sets(self, seed: int, n_sets: int) -> Sets:
         """Return the rows that carry weight. After two labels, U serves as both unlabeled sets."""
         names = self.given.names[:n_sets]
@@ -116,12 +131,16 @@ class FitInput(NamedTuple):
             _check_size(name, len(rows))
         tables = kept.map(lambda rows, table: _select(table, rows), self.tables)
         stated = self.groups and kept.map(lambda rows, groups: groups[rows], self.groups)
-        groups = find_groups(tables, stated, numeric=self.matrices is not None)
+        groups = find_groups(tables, stated, self.matrices is not None, trusts_P=False)
+        folds = self.folds and keeping_groups(
+            kept.map(lambda rows, folds: folds[rows], self.folds), groups
+        )
 
         def sample(name: str) -> Sample:
             weights = normalised(self.weights[name][kept[name]])
             labels = self.labels[name][kept[name]] if name in self.labels else None
-            return Sample(tables[name], weights, None if groups is None else groups[name], labels)
+            own_groups, own_folds = (None if v is None else v[name] for v in (groups, folds))
+            return Sample(tables[name], weights, own_groups, labels, folds=own_folds)
 
         samples = kept.map_names(sample)
         return Sets(samples.updated(U_te=samples.U_tr) if len(names) < n_sets else samples, seed)
@@ -149,15 +168,17 @@ def read_fit_input(
     """Find the sets in either form of call, and check all but their entries."""
     marked: dict[str, Array] = {}
     given, classes = separate_sets(X, y, rest), None
+    by_row = {"sample_weight": sample_weight, "groups": groups, "y_tr": y_tr, "y_te": y_te}
     if given is None:
         X = as_table(X, "X")
         rows, classes, marked = read_labels(y, n_rows(X))
+        check_stacked_indexes(X, rows, by_row)
         X = X.tocsr() if sparse.issparse(X) and X.ndim == 2 else X
         tables, filled = rows.map(partial(_select, X)), rows.map(filled_rows(X).take)
     else:
         tables = as_tables(given)
         rows, filled = stacked_rows(tables.map(n_rows)), tables.map(filled_rows)
-        check_indexes(given, y_tr, y_te)
+        check_indexes(given, by_row)
     if need_target and classes is None and not tables.has_target:
         raise missing_set("U_te")
     return FitInput(
@@ -166,4 +187,5 @@ def read_fit_input(
         classes,
         check_groups(groups, rows),
         merge_labels(rows, marked, y_tr, y_te),
+        rows,
     )

@@ -30,6 +30,16 @@ def _group_places(sets: Samples) -> Named[Array] | None:
     return Named(**groups).map(places.take)
 
 
+def _stated_places(sets: Samples, n_folds: int) -> Named[Array] | None:
+    """Return the user's folds, merged into `n_folds`, if there are as many and each can learn."""
+    stated = {name: s.folds % n_folds for name, s in sets.items() if s.folds is not None}
+    if len(stated) < len(sets.names):
+        return None
+    counts = np.array([np.bincount(folds, minlength=n_folds) for folds in stated.values()])
+    is_usable = counts.any(axis=0).all() and ((counts > 0).sum(axis=1) > 1).all()
+    return Named(**stated) if is_usable else None
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     """Samples, with a mask of shape (n_folds, n_rows) for each that marks the training rows."""
@@ -39,14 +49,24 @@ class Folds:
 
     @classmethod
     def split(cls, sets: Samples, n_folds: int) -> "Folds":
-        """Leave each row out of one shuffled fold, together with the rest of its group."""
+        """Leave each row out of one fold, the user's or a shuffled one, with all its group."""
         n_folds = min(n_folds, max(sets.sizes))
-        places = _group_places(sets) or sets.sizes.map(lambda n: sets.rng(0).permutation(n))
+        places = (
+            _stated_places(sets, n_folds)
+            or _group_places(sets)
+            or sets.sizes.map(lambda n: sets.rng(0).permutation(n))
+        )
         return cls(sets, places.map(lambda place: place % n_folds != np.arange(n_folds)[:, None]))
 
     @classmethod
     def hold_out(cls, sets: Samples) -> "Folds":
-        """Leave out a quarter of a small set, and 1,000 to 5,000 rows of a large one."""
+        """Leave out a quarter of a small set, and 1,000 to 5,000 rows of a large one.
+
+        If the user gave folds, leave out the first.
+        """
+        stated = Named(**{name: s.folds for name, s in sets.items() if s.folds is not None})
+        if stated.names == sets.names and all(f.min() == 0 < f.max() for f in stated):
+            return cls(sets, stated.map(lambda folds: folds[None] > 0))
 
         def mask(n: int) -> Array:
             size = min(max(n // 4, 1), int(np.clip(n / 20, 1000, 5000)))

@@ -5,10 +5,9 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 
 from .._utils.typing import Array, Table
-from .tables import as_table, is_frame, is_gap, n_rows, tidy
+from .tables import as_table, is_frame, is_gap, is_sparse, n_rows, tidy
 
 #: How people and programs write a gap.
 GAP_WORDS = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"])
@@ -52,7 +51,7 @@ def _columns(table: Table) -> Iterator[Any]:
 def filled_rows(table: Table) -> Array:
     """Mark the rows that hold something. With one column, a gap is a value like any other."""
     filled = np.ones(table.shape[0], bool)
-    if len(table.shape) != 2 or table.shape[1] < 2 or sparse.issparse(table):
+    if len(table.shape) != 2 or table.shape[1] < 2 or is_sparse(table):
         return filled
     # The first column settles nearly all the rows.
     columns, empty = _columns(table), np.arange(len(filled))

@@ -12,8 +12,9 @@ from .._utils.blocks import float_dtype, row_blocks
 from .._utils.named import Named
 from .._utils.typing import Array, Matrix, Table
 from .gaps import is_blank
+from .numeric import as_matrix
 from .stacking import stacked_rows
-from .tables import is_frame, n_rows, tidy
+from .tables import is_frame, is_sparse_frame, n_rows, tidy
 
 # Rows that differ at all mostly differ in their first few columns, which are quick to read.
 _FIRST_COLUMNS = 8
@@ -84,6 +85,8 @@ def codes_of(values: Iterable[Any]) -> Array:
 
 
 def _describe_rows(table: Table) -> Iterable[Any]:
+    if is_sparse_frame(table):
+        table = as_matrix(table, "X")
     if is_frame(table):
         return map(repr, nw.from_native(table, eager_only=True).iter_rows())
     if sparse.issparse(table):
@@ -109,21 +112,36 @@ def _patterns(tables: Named[Table], numeric: bool) -> Array | None:
     return first[codes]
 
 
-def _copies(tables: Named[Table], numeric: bool) -> Array | None:
+def _rows_coincide(counts: Array) -> bool:
+    """Tell a table of so few distinct rows that they repeat by chance, from (n_sets, n_patterns).
+
+    Copying repeats a row within one set, whereas a common value turns up in several.
+    """
+    unlabeled = counts[1:].sum(axis=0) if len(counts) > 1 else counts[0]
+    is_shared, repeats_in_several = (counts > 0).sum(axis=0) > 1, (counts > 1).sum(axis=0) > 1
+    return bool(
+        2 * unlabeled[is_shared].sum() >= unlabeled.sum()
+        or (2 * counts[:, repeats_in_several].sum(axis=1) > counts.sum(axis=1)).any()
+    )
+
+
+def _copies(tables: Named[Table], numeric: bool, trusts_P: bool) -> Array | None:
     """Return a group for each row, shared by its copies. Common values are dealt in chunks."""
     codes = _patterns(tables, numeric)
     if codes is None:
         return None
     n, counts = len(codes), np.bincount(codes)
-    by_set = stacked_rows(tables.map(n_rows)).map(
-        lambda r: np.bincount(codes[r], minlength=len(counts))
+    by_set = np.array(
+        [np.bincount(codes[r], minlength=len(counts)) for r in stacked_rows(tables.map(n_rows))]
     )
-    # Copying repeats a row within one set, whereas a common value turns up in several.
-    own = counts[sum(found > 0 for found in by_set) == 1]
-    usual = int(np.median(own)) if 2 * own.sum() > n else 1
+    usual = np.ones(len(by_set))
+    if not _rows_coincide(by_set):
+        by_set = by_set if trusts_P else by_set[1:]
+        usual = np.array([np.median(own[own > 0]) for own in by_set])
+    is_common = (1 / usual) @ by_set > _COMMON + 1e-9
     order = np.argsort(codes, kind="stable")
     position = np.arange(n) - (np.cumsum(counts) - counts)[codes[order]]
-    position %= np.where(counts > _COMMON * usual, usual, n)[codes[order]]
+    position %= np.where(is_common, int(usual.max()), n)[codes[order]]
     groups = np.empty(n, np.intp)
     groups[order] = order[np.arange(n) - position]
     return groups
@@ -158,10 +176,13 @@ def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:
 
 
 def find_groups(
-    tables: Named[Table], stated: Named[Array] | None, numeric: bool
+    tables: Named[Table], stated: Named[Array] | None, numeric: bool, trusts_P: bool = True
 ) -> Named[Array] | None:
-    """Number the rows that belong together, across all the sets. Return None if none do."""
-    copies = _copies(tables, numeric)
+    """Number the rows that belong together, across all the sets. Return None if none do.
+
+    Without `trusts_P`, P may be oversampled, so only the other sets show that a value is common.
+    """
+    copies = _copies(tables, numeric, trusts_P)
     if copies is None:
         return stated
     if stated is not None:

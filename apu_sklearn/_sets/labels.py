@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._utils.named import Named
-from .._utils.typing import Array, Table
-from .._utils.warnings import warn
-from .tables import index_of, is_gap, tidy
+from .._utils.typing import Array
+from .tables import is_gap, tidy
 
 UNKNOWN = -1
 #: The argument that labels each set.
@@ -44,20 +43,6 @@ def check_labels(values: Any, argument: str, name: str, n: int) -> Array:
         bad = distinct.tolist()[labels.index(None)]
         raise ValueError(f"{argument} holds {bad!r}, but must hold {wanted}.")
     return np.array(labels, np.int8)[codes]
-
-
-def check_indexes(tables: Named[Table], y_tr: Any, y_te: Any) -> None:
-    """Warn of labels that have their set's index, but in another order."""
-    for name, labels in (("U_tr", y_tr), ("U_te", y_te)):
-        own, theirs = index_of(labels), index_of(tables[name]) if name in tables.names else None
-        if own is None or theirs is None or own.equals(theirs) or len(own) != len(theirs):
-            continue
-        if own.isin(theirs).all():
-            argument = LABEL_ARGUMENTS[name]
-            warn(
-                f"{argument} has the index of {name} in another order, but is read by position. "
-                f"Pass {argument}.reindex({name}.index), or {argument}.to_numpy() if that is right."
-            )
 
 
 def merge_labels(

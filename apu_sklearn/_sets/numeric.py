@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from .._utils.blocks import RowView, row_blocks
 from .._utils.typing import Array, Matrix, Table
 from .integers import has_long_integers
-from .tables import as_table, column_names, is_frame, refuse_ragged
+from .tables import as_table, column_names, is_frame, is_sparse_frame, refuse_ragged, sparse_columns
 
 _ENCODE = (
     "For raw tables, put apu_sklearn.preprocessing.TableEncoder first in an "
@@ -58,6 +58,20 @@ def _frame_as_array(table: Table) -> Array:
     return X
 
 
+def _frame_as_csr(frame: Table) -> Matrix:
+    """Return a sparse frame's numbers. As in scikit-learn, a cell that is not stored is 0."""
+    is_stored_sparse, columns = sparse_columns(frame), []
+    for j, (_, column) in enumerate(frame.items()):
+        if is_stored_sparse[j]:
+            columns.append((column.array.sp_values, column.array.sp_index.indices))
+        else:
+            values = _frame_as_array(column.to_frame())[:, 0]
+            columns.append((values[values != 0], np.flatnonzero(values)))
+    values, rows = map(np.concatenate, zip(*columns, strict=True))
+    starts = np.cumsum([0, *(len(own) for own, _ in columns)])
+    return sparse.csc_matrix((values, rows, starts), frame.shape).tocsr()
+
+
 def _refuse_text(table: Table, name: str) -> None:
     """Raise for the first column that holds text or dates, if there is one."""
     for j, column in enumerate(_columns(table)):
@@ -82,6 +96,8 @@ def as_matrix(table: Table, name: str) -> Matrix:
         table = np.where(table.mask, np.nan, table.data)
     if isinstance(table, RowView | np.memmap) and table.dtype.kind in "biuf":
         return table
+    if is_sparse_frame(table):
+        table = _frame_as_csr(table)
     if is_frame(table) or table.dtype.kind not in "biuf":
         _refuse_text(table, name)
     if is_frame(table):

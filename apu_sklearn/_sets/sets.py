@@ -31,6 +31,8 @@ class Sample:
     origin: Array | None = None
     #: The factors on those rows' weights, if some were likelier to be drawn than others.
     factors: Array | None = None
+    #: The fold that leaves each row out, if the user's `cv` says.
+    folds: Array | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -39,11 +41,11 @@ class Sample:
         """Return the given rows, with their weights multiplied by any `factors`."""
         origin = rows if self.origin is None else self.origin[rows]
         X, weights = None if self.X is None else take(self.X, rows), self.weights[rows]
-        vectors = self.groups, self.labels, self.factors
-        groups, labels, earlier = (None if v is None else v[rows] for v in vectors)
+        vectors = self.groups, self.labels, self.factors, self.folds
+        groups, labels, earlier, folds = (None if v is None else v[rows] for v in vectors)
         if factors is not None:
             weights, earlier = weights * factors, factors if earlier is None else earlier * factors
-        return Sample(X, normalised(weights), groups, labels, origin, earlier)
+        return Sample(X, normalised(weights), groups, labels, origin, earlier, folds)
 
     def cut_like(self, part: "Sample") -> "Sample":
         """Return the rows that a part of this whole set holds, weighed as there."""

@@ -11,9 +11,10 @@ from sklearn.utils.validation import column_or_1d
 from .._utils.docstrings import document
 from .._utils.named import SET_NAMES, Named
 from .._utils.typing import Array, Table
+from .indexes import check_indexes, check_stacked_indexes
 from .joining import concatenate
-from .labels import LABEL_ARGUMENTS, UNKNOWN, check_indexes, merge_labels
-from .tables import as_table, as_tables, n_rows
+from .labels import LABEL_ARGUMENTS, UNKNOWN, merge_labels
+from .tables import as_table, as_tables, index_of, n_rows
 
 _MARKED_NAMES = (*SET_NAMES, "U_tr+", "U_tr-", "U_te+", "U_te-")
 
@@ -50,7 +51,7 @@ def stack(
     given = (P, U_tr) if U_te is None else (P, U_tr, U_te)
     tables = as_tables(Named.in_stack_order(given))
     sizes = tables.map(n_rows)
-    check_indexes(tables, y_tr, y_te)
+    check_indexes(tables, {"y_tr": y_tr, "y_te": y_te})
     return concatenate(tables), with_labels(np.repeat(sizes.names, list(sizes)), y_tr, y_te)
 
 
@@ -117,14 +118,18 @@ def separate_sets(X: Table, y: Any, rest: Sequence[Table]) -> Named[Table] | Non
     return Named(P=X, U_tr=y) if y is not None and _is_second_set(X, y) else None
 
 
-def as_stacked(
-    X: Table, y: Any, rest: Sequence[Table], y_tr: Any = None, y_te: Any = None
-) -> tuple[Table, Any]:
-    """Return either form of call as ``(X, y)``, with any labels in the set names."""
-    tables = separate_sets(X, y, rest)
-    return (
-        (X, with_labels(y, y_tr, y_te)) if tables is None else stack(*tables, y_tr=y_tr, y_te=y_te)
-    )
+def as_stacked(X: Table, y: Any, rest: Sequence[Table], **params: Any) -> tuple[Table, Any]:
+    """Return either form of call as ``(X, y)``, with any `y_tr` and `y_te` in the set names.
+
+    The other `params` are only held to the rows' index, which the stack will not keep.
+    """
+    y_tr, y_te = params.get("y_tr"), params.get("y_te")
+    if (tables := separate_sets(X, y, rest)) is not None:
+        check_indexes(tables, params)
+        return stack(*tables, y_tr=y_tr, y_te=y_te)
+    if params and holds_set_names(y) and index_of(X) is not None:
+        check_stacked_indexes(X, read_labels(y, len(X)).rows, params)
+    return X, with_labels(y, y_tr, y_te)
 
 
 def missing_set(name: str) -> ValueError:

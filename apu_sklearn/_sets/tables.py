@@ -17,6 +17,26 @@ def is_frame(table: Table) -> bool:
     return bool(nw.dependencies.is_into_dataframe(table))
 
 
+def sparse_columns(frame: Table) -> Array:
+    """Mark the sparse columns of a pandas frame whose unstored cells are zeros or gaps."""
+    fills = (getattr(dtype, "fill_value", 1) for dtype in frame.dtypes)
+    return np.array([is_gap(fill) or fill == 0 for fill in fills], bool)
+
+
+def is_sparse_frame(table: Table) -> bool:
+    """Tell a pandas frame of numbers that has more sparse columns than dense ones."""
+    return bool(
+        nw.dependencies.is_pandas_dataframe(table)
+        and all(dtype.kind in "biuf" for dtype in table.dtypes)
+        and 2 * sparse_columns(table).sum() > table.shape[1]
+    )
+
+
+def is_sparse(table: Table) -> bool:
+    """Tell a sparse matrix, or a frame that stands for one."""
+    return sparse.issparse(table) or is_sparse_frame(table)
+
+
 def column_names(frame: Table) -> list[Any]:
     """Return a frame's column names."""
     return list(nw.from_native(frame, eager_only=True).columns)

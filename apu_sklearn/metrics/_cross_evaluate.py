@@ -13,8 +13,9 @@ from .._estimates.predictions import groups_to_last_step, probability, unwrap
 from .._estimates.rates import Estimate
 from .._sets.arguments import read_fit_input
 from .._sets.folds import Folds
+from .._sets.splits import check_splitter
 from .._sets.stacking import stack
-from .._utils.checks import check_count, check_prior, draw_seed
+from .._utils.checks import check_prior, draw_seed
 from .._utils.docstrings import document
 from .._utils.threads import one_thread_if_small, side_by_side
 from .._utils.typing import Table
@@ -30,7 +31,7 @@ def cross_evaluate(
     U_tr: Table,
     U_te: Table,
     *,
-    cv: int = 3,
+    cv: Any = 3,
     prior_tr: float | None = None,
     prior_te: float | None = None,
     threshold: float | None = None,
@@ -51,8 +52,8 @@ def cross_evaluate(
         A classifier of three sets from this package, or a pipeline or search that ends in one.
     P, U_tr, U_te : array, sparse matrix, DataFrame or list of str
         All the rows of each set.
-    cv : int, default=3
-        The number of shuffled folds.
+    cv : int, splitter or list of splits, default=3
+        The number of shuffled folds, or splits of the stacked rows that test each row once.
     prior_tr, prior_te : float, default=None
         By default the estimator's. If it estimates them, the intervals span their uncertainty too.
     threshold : float, default=None
@@ -82,8 +83,9 @@ def cross_evaluate(
     (True, (1000,))
     """
     check_threshold(threshold)
-    check_count("cv", cv, 2)
+    check_splitter("cv", cv)
     inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
+    inputs, cv = inputs.split_by(cv)
     sets = inputs.sets(draw_seed(random_state), 3)
     if min(sets.sizes) < cv:
         raise ValueError(f"cv={cv} is more folds than the smallest set has rows. Lower cv.")

@@ -13,8 +13,8 @@ from .._utils.typing import Array
 from ._cells import LONGEST, as_number
 from ._columns import Column, is_missing
 
-# A value in fewer rows than this cannot be told from chance, and shares a column with the rest.
-_LEAST_ROWS = 5
+#: A value in fewer rows than this cannot be told from chance, and shares a column with the rest.
+LEAST_ROWS = 5
 #: The most 0/1 columns for one input.
 MOST_LEVELS = 100
 #: A row's ratios are learnt from nine tenths of the others, and so are close to a new row's.
@@ -102,7 +102,7 @@ def fit_levels(column: Column) -> Levels:
         np.array(_words_of(column), object), return_index=True, return_inverse=True
     )
     counts = np.bincount(codes[column.values], minlength=len(words))
-    kept = np.flatnonzero(counts >= _LEAST_ROWS)
+    kept = np.flatnonzero(counts >= LEAST_ROWS)
     if has_rare := len(kept) < len(words) or len(words) > MOST_LEVELS:
         kept = np.sort(kept[np.argsort(counts[kept], kind="stable")[1 - MOST_LEVELS :]])
     own, spellings = words[kept].tolist(), [(column.spellings or [])[i] for i in first[kept]]
@@ -208,7 +208,7 @@ def fit_ratios(column: Column, sets: Array, folds: Array) -> tuple[Ratios, Array
         ]
         held_out = np.array(tables)[folds, codes]
         sides = held_out[sets == other], held_out[sets == "U_tr"]
-        if min(map(len, sides)) < _LEAST_ROWS:
+        if min(map(len, sides)) < LEAST_ROWS:
             continue
         # Two rows of one value each lift the other, which doubles the variance.
         error = np.sqrt(2 * np.concatenate(sides).var() * sum(1 / len(side) for side in sides))

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain, count
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -12,19 +12,23 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._sets.arguments import stated_weights
 from .._sets.columns import checked_rows, input_names, record_columns
 from .._sets.gaps import check_filled, filled_rows
+from .._sets.groups import check_groups
+from .._sets.indexes import check_stacked_indexes
 from .._sets.numeric import as_matrix, is_finite, is_plain
 from .._sets.stacking import holds_set_names, set_names
-from .._sets.tables import check_rows, is_frame, n_rows
+from .._sets.tables import check_rows, is_frame, is_sparse, is_sparse_frame, n_rows
 from .._utils.blocks import dense
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
+from .._utils.named import Named
 from .._utils.saving import SavedFormatMixin
 from .._utils.typing import Array, Matrix, Table
 from .._utils.warnings import warn
 from ._columns import Column, columns_of
-from ._fitting import Fitting
+from ._fitting import Fitting, repeats_of
 from ._outputs import Output
 from ._steps import Step
 from ._styles import Style
@@ -89,7 +93,12 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     [[2.0, 1.0, 0.0, 1.0]]
     """
 
-    def fit(self, X: Table, y: Any = None) -> "TableEncoder":
+    # Weights and groups that were passed are never meant to be ignored.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"sample_weight": True, "groups": True}
+
+    def fit(
+        self, X: Table, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> "TableEncoder":
         """Learn what each column holds.
 
         Parameters
@@ -100,16 +109,22 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             The rows' set names, as :func:`~apu_sklearn.stack` gives them. With them, it learns
             from categories of many values, and leaves out a date that tells U_te from U_tr. Of two
             numbers as labels, the greater marks P. Other labels are ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Counts act as repeated rows, and rows of weight 0 are left out.
+        groups : array-like of shape (n_rows,), default=None
+            Rows that share a value stay in one fold of the cross-fitting.
 
         Returns
         -------
         self : object
             The fitted encoder.
         """
-        self._fit_public(X, y, encode=False)
+        self._fit_public(X, y, sample_weight, groups, encode=False)
         return self
 
-    def fit_transform(self, X: Table, y: Any = None) -> Matrix:
+    def fit_transform(
+        self, X: Table, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> Matrix:
         """Fit, and encode the same rows.
 
         Categories of many values are cross-fitted, as in scikit-learn's ``TargetEncoder``, so for
@@ -117,7 +132,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X, y : object
+        X, y, sample_weight, groups : object
             As for `fit`.
 
         Returns
@@ -125,12 +140,23 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         Xt : ndarray or sparse matrix of shape (n_rows, n_features_out)
             Finite numbers.
         """
-        return self._fit_public(X, y, encode=True)
+        return self._fit_public(X, y, sample_weight, groups, encode=True)
 
-    def _fit_public(self, X: Table, y: Any, encode: bool) -> Matrix | None:
+    def _fit_public(
+        self, X: Table, y: Any, sample_weight: Any, groups: Any, encode: bool
+    ) -> Matrix | None:
         """Fit or else stay as before, and warn."""
         table, draft = check_rows(X), unfitted_copy(self)
-        _, encoded, findings = draft._fit(table, _sets_of(y, n_rows(table)), encode=encode)
+        rows = Named(X=np.arange(n_rows(table)))
+        check_stacked_indexes(X, rows, {"sample_weight": sample_weight, "groups": groups})
+        weights, codes = stated_weights(sample_weight, rows)["X"], check_groups(groups, rows)
+        _, encoded, findings = draft._fit(
+            table,
+            _sets_of(y, len(weights)),
+            codes["X"] if codes else None,
+            encode=encode,
+            weights=weights,
+        )
         warn_of(findings)
         if holds_set_names(y) and (n_empty := (~filled_rows(table)).sum()):
             warn(
@@ -147,10 +173,11 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         groups: Array | None = None,
         thinning: int = 1,
         encode: bool = True,
+        weights: Array | None = None,
     ) -> tuple[list[Column] | None, Matrix | None, list[Finding]]:
         """Fit, reading each cell once. Return the columns, their encoding and the findings.
 
-        `sets` and `groups` have the shape (n_rows,). A row may stand for `thinning` rows.
+        `sets`, `groups` and `weights` have the shape (n_rows,). One in `thinning` rows was passed.
         """
         record_columns(self, table)
         if (columns := self._read(table, "X")) is None:
@@ -158,15 +185,18 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             self._by_column_ = [Step("number", Style("number"), np.zeros(1))] * width
             self.kinds_ = ["number"] * width
             return None, self._encode(table, "X") if encode else None, []
-        rows = np.flatnonzero(check_filled(filled_rows(table), "X"))
-        is_whole = len(rows) == len(sets)
-        filled = columns if is_whole else [column.take(rows) for column in columns]
-        fitting = Fitting(filled, sets[rows], None if groups is None else groups[rows], thinning)
+        repeats = filled_rows(table) * (1 if weights is None else repeats_of(weights, sets))
+        rows = np.repeat(np.arange(len(sets)), check_filled(repeats, "X"))
+        used = columns if (repeats == 1).all() else [column.take(rows) for column in columns]
+        fitting = Fitting(used, sets[rows], None if groups is None else groups[rows], thinning)
         self._fit_steps(fitting)
         if not encode or (self._keeps_numbers() and is_plain(table)):
             return columns, self._encode(table, "X") if encode else None, fitting.findings
-        X = self._encode_columns(filled, "X", _dtype_for(table), fitting)
-        if not is_whole:
+        if repeats.max() > 1:
+            rows, first = np.unique(rows, return_index=True)
+            fitting.keep(first)
+        X = self._encode_columns(fitting.columns, "X", _dtype_for(table), fitting)
+        if not repeats.all():
             X, some, empty = (
                 np.empty((len(sets), X.shape[1]), X.dtype),
                 X,
@@ -211,7 +241,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     def _read(self, table: Table, name: str) -> list[Column] | None:
         """Split a dense table into columns, under the fit's names."""
-        if sparse.issparse(table):
+        if is_sparse(table):
             return None
         columns, names = columns_of(table, name), self._columns_
         if names and not is_frame(table) and len(names) == len(columns):
@@ -220,6 +250,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     def _encode(self, table: Table, name: str, columns: list[Column] | None = None) -> Matrix:
         """Encode a table whose columns have been checked. Clean numbers are not copied."""
+        if is_sparse_frame(table):
+            table = as_matrix(table, name)
         if is_plain(table) and self._keeps_numbers():
             X = as_matrix(table, name)
             if is_finite(X):

@@ -8,14 +8,33 @@ import numpy as np
 
 from .._sets.groups import find_groups, scramble
 from .._utils.findings import RANKING, Finding
-from .._utils.named import Named
+from .._utils.named import SET_NAMES, Named
 from .._utils.typing import Array
-from ._categories import FOLDS, MOST_LEVELS, fit_levels, fit_ranks, fit_ratios
+from ._categories import FOLDS, LEAST_ROWS, MOST_LEVELS, fit_levels, fit_ranks, fit_ratios
 from ._columns import Column
 from ._kinds import check_one_type, identifies_rows, is_named_as_id, marks_the_target, reading_of
 from ._steps import Step, lost_cells, measures_of
 from ._styles import read
 from ._text import documents_of, fit_topics
+
+# Counts are cut so that the repeated table stays about this long, which is quick to fit.
+_MOST_REPEATS = 100_000
+
+
+def repeats_of(weights: Array, sets: Array) -> Array:
+    """Return how many rows each one counts as.
+
+    A set's weights are counts if they are whole numbers, or whole multiples of their least. Others
+    say nothing of how often a value was seen, so their rows count once, or not at all for a 0.
+    """
+    repeats = (weights > 0).astype(np.intp)
+    most = max(_MOST_REPEATS // max(repeats.sum(), 1), LEAST_ROWS)
+    for name in np.unique(sets[weights > 0]):
+        own = (sets == name) & (weights > 0)
+        counts = weights[own] / min(weights[own].min(), 1)
+        if np.allclose(counts, counts.round(), rtol=0, atol=1e-6):
+            repeats[own] = np.minimum(counts.round(), most)
+    return repeats
 
 
 @dataclass
@@ -47,10 +66,21 @@ class Fitting:
     @cached_property
     def _folds(self) -> Array:
         """Deal the rows into folds, with each group and each row's copies in one."""
-        stated = None if self.groups is None else Named(P=self.groups)
-        groups = find_groups(Named(P=self._rows), stated, numeric=True)
-        keys = np.arange(len(self.sets)) if groups is None else groups.P
+        rows = Named.in_stack_order(
+            np.flatnonzero(self.sets == name) for name in SET_NAMES if name in self.sets
+        )
+        stated = None if self.groups is None else rows.map(self.groups.take)
+        groups = find_groups(rows.map(self._rows.__getitem__), stated, True, "P" not in self.sets)
+        keys = np.arange(len(self.sets))
+        if groups is not None:
+            keys[np.concatenate(list(rows))] = np.concatenate(list(groups))
         return (scramble(keys.astype(np.uint64)) % np.uint64(FOLDS)).astype(np.intp)
+
+    def keep(self, rows: Array) -> None:
+        """Keep what was read and cross-fitted for these rows only, once the steps are learnt."""
+        self.columns = [column.take(rows) for column in self.columns]
+        self.numbers = {j: numbers[rows] for j, numbers in self.numbers.items()}
+        self.ratios = {j: ratios[rows] for j, ratios in self.ratios.items()}
 
     def _note(self, kind: str, column: Column, text: str) -> None:
         """Add a finding. The last sentence of `text` is the programmer's remedy."""

@@ -46,7 +46,7 @@ def test_a_stock_pipeline_cannot_drop_them_and_says_so():
         Pipeline([("encode", TableEncoder())]).fit(*stack(*PADDED))
 
 
-def test_labels_in_another_order_are_named_everywhere():
+def test_labels_in_another_order_are_refused_everywhere():
     model, labels = pipe().fit(*CLEAN), pd.Series(TASK.y_te, np.arange(200)[::-1])
     numbers = [X[["a", "b"]] for X in CLEAN]
     for call in (
@@ -55,7 +55,7 @@ def test_labels_in_another_order_are_named_everywhere():
         lambda: evaluate(model, *CLEAN, y_te=labels),
         lambda: choose_threshold(model, *CLEAN, y_te=labels, recall=0.8),
     ):
-        with pytest.warns(UserWarning, match="y_te has the index of U_te in another order"):
+        with pytest.raises(ValueError, match="y_te has the index of U_te in another order"):
             call()
 
 

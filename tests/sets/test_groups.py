@@ -54,6 +54,18 @@ def test_the_common_values_of_a_table_of_few_distinct_rows_are_in_every_fold():
         assert len(np.unique(tables[2][mask])) == 30
 
 
+@pytest.mark.parametrize("is_in_U_tr", [False, True])
+@pytest.mark.parametrize(
+    ("name", "copies"), [("P", 8), ("P", 60), ("P", [1] * 45 + [20] * 5), ("U_tr", 8), ("U_te", 8)]
+)
+def test_the_copies_of_an_oversampled_set_stay_together(name, copies, is_in_U_tr):
+    tables = dict(zip(("P", "U_tr", "U_te"), sets_of(gaussian_task(50)), strict=True))
+    if is_in_U_tr:
+        tables["U_tr"][:15] = tables["P"][:15]
+    tables[name] = np.repeat(tables[name], copies, axis=0)
+    assert len(np.unique(read(list(tables.values()))[name].groups)) == 50
+
+
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_repeated_rows_leave_the_priors_alone(noise):
     task, rng = gaussian_task(200, width=10), np.random.default_rng(0)
