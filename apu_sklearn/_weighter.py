@@ -3,13 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import ClassifierTags, Tags, get_tags
 
+from ._base.callers import check_callers
 from ._base.constraints import check_params
 from ._base.estimator import SetsEstimator
+from ._base.settling import settle_priors
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import NegativeWeights
 from ._learning.step_one import NoStepOne, OwnStepOne, StepOne, WrappedStepOne
@@ -18,11 +21,26 @@ from ._pu import PUClassifier
 from ._sets.arguments import FitInput
 from ._sets.columns import input_names, record_columns
 from ._sets.sets import Sets
-from ._sets.stacking import as_stacked
-from ._sets.tables import take
+from ._sets.stacking import read_labels, stacked_with_labels
+from ._sets.tables import is_frame, take
 from ._utils.checks import draw_seed, is_auto
 from ._utils.docstrings import document
 from ._utils.typing import Array, Table
+
+_DEFAULTS = PUClassifier()
+# Unless the user sets max_iter: the weights depend on the scores' order, not on their last digits.
+_STEPS = 30
+
+
+def _agreed(name: str, own: Any, inner_name: str, inner: Any, default: Any) -> Any:
+    """Return the value that the weighter or its PUClassifier states, so that neither is ignored."""
+    stated = [value for value in (own, inner) if repr(value) != repr(default)]
+    if len(stated) == 2 and repr(own) != repr(inner) and not np.array_equal(own, inner):
+        raise ValueError(
+            f"The weighter has {name}={own!r}, but its PUClassifier has {inner_name}={inner!r}. "
+            "Set only one of them."
+        )
+    return stated[0] if stated else default
 
 
 def own_step_one(
@@ -30,24 +48,30 @@ def own_step_one(
 ) -> OwnStepOne:
     """Run step 1 with the model and the risk that a PUClassifier's parameters describe."""
     model = model or PUClassifier(loss="logistic")
-    check_params(model.get_params(deep=False))
     learner = model._learner(Priors(prior, prior))
     learner = replace(learner, cv=cv, alphas=FEW_ALPHAS, n_jobs=model.n_jobs or n_jobs)
-    return OwnStepOne(source, learner, method)
+    if model.max_iter == _DEFAULTS.max_iter:
+        learner = replace(learner, solver=replace(learner.solver, max_iter=_STEPS))
+    step = OwnStepOne(source, learner, method)
+    if model.calibration is None:
+        step._finish(method, is_ratio=False, slope=1.0)
+    return step
 
 
 @document
 class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
     """Weigh source rows by ``1 − Pr_tr[y=1 | x]``, so that U_tr stands for the negatives.
 
-    ``fit(P, U_tr)`` learns the weights. It also takes three sets, and uses those two.
+    ``fit(P, U_tr)`` learns the weights. It also takes three sets, and uses those two. To train on
+    the weights, pass it as the `weighter` of a two-step classifier. In a pipeline, it comes last.
 
     Parameters
     ----------
     estimator : classifier, default=None
         None stands for ``PUClassifier(loss="logistic")``; pass a :class:`PUClassifier` to change
-        its model or its risk. Any other classifier with `predict_proba` is trained to tell P from
-        U_tr, on rows as you gave them, and its odds are converted into the posterior.
+        its model or its risk. Its `prior` and `cv` count as the weighter's own, so state each in
+        one place. Any other classifier with `predict_proba` is trained to tell P from U_tr, on rows
+        as you gave them, and its odds are converted into the posterior.
     {prior_tr}
     method : {"soft", "hard", "top_k"}, default="soft"
         ``"soft"`` gives the probability of being negative, and ``"hard"`` rounds it. ``"top_k"``
@@ -97,24 +121,37 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
     def _wrapped(self) -> Any:
         return None if isinstance(self.estimator, PUClassifier) else self.estimator
 
-    def _fit(self, inputs: FitInput, seed: int) -> None:
-        self._fit_step(*self._read_sets(inputs, seed))
+    def _stated(self) -> tuple[Any, Any]:
+        """Return the prior and the folds."""
+        if not isinstance(model := self.estimator, PUClassifier):
+            return self.prior_tr, self.cv
+        check_params(model.get_params(deep=False))
+        return (
+            _agreed("prior_tr", self.prior_tr, "prior", model.prior, _DEFAULTS.prior),
+            _agreed("cv", self.cv, "cv", model.cv, _DEFAULTS.cv),
+        )
 
-    def _fit_step(self, inputs: FitInput, sets: Sets, n_jobs: int | None = None) -> StepOne:
+    def _fit(self, inputs: FitInput, seed: int) -> None:
+        self._fit_step(self._read_sets(inputs, seed)[0], seed)
+
+    def _fit_step(self, inputs: FitInput, seed: int, n_jobs: int | None = None) -> StepOne:
         """Fit, and return the means to fit again inside folds."""
         step: StepOne
-        stated = self.prior_tr
-        if is_auto(stated) and isinstance(self.estimator, PUClassifier):
-            stated = self.estimator.prior
-        settled = self._settle(inputs, sets, stated, stated)
+        stated, cv = self._stated()
+        inputs, cv = inputs.split_by(cv)
+        if isinstance(self.estimator, PUClassifier) and self.estimator.random_state is not None:
+            inner = draw_seed(self.estimator.random_state)
+            seed = inner if self.random_state is None else (seed + inner) % 2**31
+        sets = inputs.sets(seed, 2)
+        settled = settle_priors(inputs, sets, stated, stated, self._wrapped(), cv)
         self._note(settled.findings)
         self.prior_tr_ = a = settled.priors.a
         if not a:
             step = NoStepOne(sets)
         elif self._wrapped() is None:
-            step = own_step_one(self.estimator, sets, a, self.method, self.cv, n_jobs)
+            step = own_step_one(self.estimator, sets, a, self.method, cv, n_jobs)
         else:
-            step = WrappedStepOne(sets, self.estimator, a, self.method, self.cv, n_jobs)
+            step = WrappedStepOne(sets, self.estimator, a, self.method, cv, n_jobs)
         self._score_, self._rule_ = step.score, step.rule
 
         # Rows of zero weight took no part in the fit, so the final model has not seen them.
@@ -158,14 +195,15 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         """
         return self.sample_weight(X)[:, None]
 
-    def fit_transform(
-        self, X: Table, y: Any = None, *U_te: Table, sample_weight: Any = None, groups: Any = None
-    ) -> Array:
+    def fit_transform(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Table:
         """Fit, then transform the rows of all the sets.
+
+        The rows of U_tr get their held-out `weights_`, so for those the result differs from
+        ``fit(X, y).transform(X)``, as that of scikit-learn's ``TargetEncoder`` does.
 
         Parameters
         ----------
-        X, y, *U_te, sample_weight, groups : object
+        X, y, *U_te, **params : object
             As for `fit`.
 
         Returns
@@ -173,8 +211,17 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         weights : ndarray of shape (n_rows, 1)
             In stack order.
         """
-        X, y = as_stacked(X, y, U_te)
-        return self.fit(X, y, sample_weight=sample_weight, groups=groups).transform(X)
+        check_callers(X, y, U_te)
+        X, y, params = stacked_with_labels(X, y, U_te, params)
+        found: Table = self.fit(X, y, **params).transform(X)
+        weights = np.array(found)
+        weights[read_labels(np.asarray(y).ravel(), len(weights)).rows.U_tr, 0] = self.weights_
+        if not is_frame(found):
+            return weights
+        # Under `set_output`, an array would be given the index of P alone.
+        frame = nw.from_native(found, eager_only=True)
+        column = nw.new_series(frame.columns[0], weights[:, 0], backend=frame.implementation)
+        return frame.with_columns(column).to_native()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of the one output column.
@@ -222,10 +269,10 @@ def fit_weighter(
 
     check_params(weighter.get_params(deep=False))
     fitted = clone(weighter)
-    if is_auto(fitted.prior_tr):
+    if is_auto(fitted._stated()[0]):
         fitted.prior_tr = prior_tr
     seed = sets.seed if fitted.random_state is None else draw_seed(fitted.random_state)
     inputs = inputs.numeric() if fitted._wrapped() is None else inputs.as_given()
     record_columns(fitted, inputs.template)
     fitted._findings_ = []
-    return fitted, fitted._fit_step(inputs, inputs.sets(seed, 2), n_jobs).negative_weights
+    return fitted, fitted._fit_step(inputs, seed, n_jobs).negative_weights

@@ -1,74 +1,92 @@
 """scikit-learn's searches, scoring every candidate under one pair of priors."""
 
-import copy
+import time
 import warnings
+from functools import partial
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
-from sklearn import config_context, get_config, model_selection
-from sklearn.base import clone
+from sklearn import config_context, model_selection
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from ._base.classifier import SetsClassifier
 from ._base.estimator import SetsEstimator
-from ._base.settling import settle_priors
-from ._diagnosis.entry import encode
+from ._base.scoring_priors import estimate_for_scoring
 from ._estimates.contradictions import CONTRADICTED
 from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
-    groups_to_last_step,
     needs_target,
     stated_priors,
     unwrap,
     warn_of_two_labels,
 )
 from ._estimates.scorer import METRICS, Scorer
-from ._sets.arguments import read_fit_input
+from ._sets.arguments import FitInput, read_fit_input
 from ._sets.folds import Folds
 from ._sets.groups import check_groups, find_groups
 from ._sets.numeric import is_plain
+from ._sets.routing import by_row, is_routing_on, params_of_rows, to_steps
 from ._sets.sets import Sample, Sets
-from ._sets.stacking import holds_set_names, missing_set, read_labels, set_names
-from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_auto
+from ._sets.stacking import holds_set_names, missing_set, read_labels
+from ._sets.tables import as_table, take
+from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_open
 from ._utils.docstrings import document
-from ._utils.findings import warn_of
+from ._utils.drafts import unfitted_copy
 from ._utils.named import Named
-from ._utils.threads import one_thread_if_small
 from ._utils.typing import Array, Table
 from ._utils.warnings import once_each, warn
 from .exceptions import AssumptionWarning
-from .pipeline import TakesSets, stacked_with_labels
+from .pipeline import Pipeline, TakesSets
 
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]
 
 
-def _base_priors(estimator: Any, X: Table, y: Any, by_row: dict[str, Any], seed: int) -> Priors:
-    """Return the estimator's stated priors, estimating those it leaves open."""
+_PRIORS = ("prior", "prior_tr", "prior_te")
+
+
+class _PriorEstimator(SetsEstimator):
+    """Takes a classifier's place after its preprocessing, and only settles the priors."""
+
+    _n_sets, cv = 2, 5
+
+    def __init__(self, prior_tr: Any, prior_te: Any, reader: Any, random_state: int) -> None:
+        self.prior_tr, self.prior_te = prior_tr, prior_te
+        self.reader, self.random_state = reader, random_state
+
+    def _fit(self, inputs: FitInput, _: int) -> None:
+        stated = self.prior_tr, self.prior_te
+        settled = estimate_for_scoring(inputs, *stated, self.reader, self.random_state)
+        self._note(settled.findings)
+        self.priors_ = settled.priors
+
+
+def _settled(
+    estimator: Any, stated: Any, X: Table, y: Any, params: dict[str, Any], seed: int
+) -> Priors:
+    """Return the `stated` priors or else the estimator's, with the open ones estimated."""
     steps, last = unwrap(estimator)
-    a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
-    has_target = holds_set_names(y) and bool((set_names(y) == "U_te").any())
-    b = getattr(last, "prior_te", "auto") if has_target else a
+    if stated is None:
+        a = getattr(last, "prior_tr", getattr(last, "prior", "auto"))
+        has_target = read_labels(y, len(y)).rows.has_target
+        stated = a, getattr(last, "prior_te", "auto") if has_target else a
+    elif not isinstance(stated, tuple | list | np.ndarray) or len(stated) != 2:
+        raise ValueError(f"scoring_priors must be None or (prior_tr, prior_te), but is {stated!r}.")
+    else:
+        stated = stated_priors(*stated)
+    a, b = stated
     check_prior("prior_tr", a, auto=True)
     check_prior("prior_te", b, auto=True)
-    if not (is_auto(a) or is_auto(b)):
+    if not (is_open(a) or is_open(b)):
         return Priors(float(a), float(b))
-    for step in steps:
-        X = clone(step).fit_transform(X, y)
-    inputs = read_fit_input(
-        X, y, (), by_row.get("sample_weight"), groups=by_row.get("groups"), need_target=False
-    )
     wrapped = last._wrapped() if isinstance(last, SetsEstimator) else None
-    n_sets = len(inputs.tables.names)
-    if wrapped is None:
-        _, inputs, sets, findings = encode(inputs, seed, n_sets)
-    else:
-        sets, findings = inputs.sets(seed, n_sets), []
-    settled = settle_priors(inputs, sets, a, b, wrapped)
-    warn_of([*findings, *settled.findings])
-    return settled.priors
+    parts = *map(clone, steps), _PriorEstimator(a, b, wrapped, seed)
+    with config_context(enable_metadata_routing=False):
+        pipe = Pipeline([(f"step{i}", part) for i, part in enumerate(parts)])
+        return pipe.fit(X, y, **by_row(estimator, params))[-1].priors_
 
 
 def _folds(X: Table, y: Any, rows: Named[Array], groups: Any, n_folds: int, seed: int) -> Any:
@@ -106,34 +124,99 @@ def _splitter(cv: Any, X: Table, y: Any, rows: Named[Array], groups: Any, seed: 
     return splits
 
 
-def _run(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
-    """Run the stock search, which passes `groups` on to a classifier only if routing is on."""
-    estimator = search.estimator
+class _OnRowNumbers(BaseEstimator):
+    """A candidate that is given row numbers, and looks up their rows, weights and groups itself.
+
+    With routing off, scikit-learn gives groups to no estimator, and a step's weights to no scorer.
+    """
+
+    def __init__(self, estimator: Any, X: Table, params: dict[str, Any]) -> None:
+        self.estimator, self.X, self.params = estimator, X, params
+
+    def __sklearn_clone__(self) -> "_OnRowNumbers":
+        return _OnRowNumbers(clone(self.estimator), self.X, self.params)
+
+    def set_params(self, **params: Any) -> "_OnRowNumbers":
+        self.estimator.set_params(**params)
+        return self
+
+    def _at(self, rows: Array) -> tuple[Table, dict[str, Any]]:
+        return take(self.X, rows), params_of_rows(self.params, rows, self.X.shape[0])
+
+    def fit(self, rows: Array, y: Any) -> "_OnRowNumbers":
+        X, params = self._at(rows)
+        self.estimator.fit(X, y, **params)
+        return self
+
+    def score(self, rows: Array, y: Any, *, scorer: Any) -> Any:
+        X, params = self._at(rows)
+        weights = by_row(self.estimator, params).get("sample_weight")
+        if weights is None or "sample_weight" not in signature(scorer).parameters:
+            return scorer(self.estimator, X, y)
+        return scorer(self.estimator, X, y, sample_weight=weights)
+
+
+def _cross_validate(search: Any, X: Table, y: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Run the stock search with no refit. Return the parameters that a candidate's `fit` gets."""
+    estimator, scoring, stock_fit = search.estimator, search.scoring, super(TakesSets, search).fit
     if not isinstance(unwrap(estimator)[1], SetsEstimator):
         params = {key: value for key, value in params.items() if key != "groups"}
-    params = groups_to_last_step(estimator, params)
-    if "groups" not in params or get_config()["enable_metadata_routing"]:
-        TakesSets.fit(search, X, y, **params)
-        return
-    with config_context(enable_metadata_routing=True):
-        search.estimator = clone(estimator).set_fit_request(sample_weight=True)
-        TakesSets.fit(search, X, y, **params)
-
-
-def _rescore_best(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
-    """Score the best candidate on one split in this process, so that its scorers can warn."""
-    grid = {name: [value] for name, value in search.best_params_.items()}
-    again = GridSearchCV(
-        search.estimator,
-        grid,
-        scoring=search.scoring,
-        refit=False,
-        cv=search.cv[:1],
-        error_score=search.error_score,
+    if is_routing_on() or not params:
+        stock_fit(X, y, **params)
+        return dict(process_routing(search, "fit", **params).estimator.fit) if params else {}
+    params = to_steps(estimator, params)
+    search.estimator = _OnRowNumbers(estimator, as_table(X, "X"), params)
+    search.scoring = (
+        {key: partial(_OnRowNumbers.score, scorer=scorer) for key, scorer in scoring.items()}
+        if isinstance(scoring, dict)
+        else partial(_OnRowNumbers.score, scorer=scoring)
     )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", f"(?!{CONTRADICTED})")
-        _run(again, X, y, params)
+    stock_fit(np.arange(len(y)), y)
+    search.scorer_ = scoring
+    return params
+
+
+def _is_infeasible(model: Any) -> bool:
+    """Tell whether a fit has found that the data rule out one of its priors."""
+    return any(finding.kind in _PRIORS for finding in getattr(unwrap(model)[1], "_findings_", ()))
+
+
+def _refit(search: Any, X: Table, y: Any, params: dict[str, Any]) -> None:
+    """Fit the best candidate whose priors are feasible, or the best of all if none is.
+
+    Priors that are far off may cost so little accuracy that noise would let them win.
+    """
+    results, refit = search.cv_results_, search.refit
+    metric = refit if search.multimetric_ else "score"
+    if callable(refit):
+        order = [refit(results)]
+    elif f"rank_test_{metric}" in results:
+        order = np.argsort(results[f"rank_test_{metric}"], kind="stable").tolist()
+    else:
+        raise ValueError(f"With several metrics, refit must name one of them, but is {refit!r}.")
+    start, tried, best = time.perf_counter(), set(), None
+    for index in order:
+        model = clone(search.estimator).set_params(**clone(results["params"][index], safe=False))
+        if (priors := repr([getattr(unwrap(model)[1], name, 0) for name in _PRIORS])) in tried:
+            continue
+        tried.add(priors)
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            model.fit(X, y, **params)
+        if best is None or not _is_infeasible(model):
+            best = index, model, said
+        if not _is_infeasible(model):
+            break
+    assert best is not None
+    search.best_index_, search.best_estimator_, said = best
+    search.best_params_ = results["params"][search.best_index_]
+    search.refit_time_ = time.perf_counter() - start
+    if not callable(refit):
+        search.best_score_ = results[f"mean_test_{metric}"][search.best_index_]
+    if hasattr(search.best_estimator_, "feature_names_in_"):
+        search.feature_names_in_ = search.best_estimator_.feature_names_in_
+    for warning in said:
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
 
 
 class _FixedPriorSearch(TakesSets):
@@ -144,45 +227,32 @@ class _FixedPriorSearch(TakesSets):
     scoring_priors: Any
     cv: Any
     refit: Any
-    n_jobs: int | None
     scorer_: Any
 
-    @one_thread_if_small
-    def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
-        with once_each():
-            return self._fit(*stacked_with_labels(X, y, U_te, params))
-
-    def _fit(self, X: Table, y: Any, params: dict[str, Any]) -> Any:
+    @once_each()
+    def _fit_stack(self, X: Table, y: Any, params: dict[str, Any]) -> None:
         rows, classes, _ = read_labels(y, 0 if y is None else len(y))
         if classes is None and not rows.has_target and needs_target(self.estimator):
             raise missing_set("U_te")
         # A grid has no random_state of its own, and is repeatable as scikit-learn's is.
         seed = draw_seed(getattr(self, "random_state", 0))
-        by_row = {key.split("__")[-1]: value for key, value in params.items()}
-        draft = copy.copy(self)
-        draft.cv = _splitter(self.cv, X, y, rows, by_row.get("groups"), seed)
-        draft.scoring, priors = self._scorers(X, y, by_row, seed)
-        # Other processes would each print their own warnings, so only the best model's is shown.
-        is_parallel = effective_n_jobs(self.n_jobs) > 1 and bool(self.refit)
+        groups = by_row(self.estimator, params).get("groups")
+        draft = unfitted_copy(self)
+        draft.cv, draft.refit = _splitter(self.cv, X, y, rows, groups, seed), False
+        draft.scoring, priors = self._scorers(X, y, params, seed)
         with warnings.catch_warnings():
-            if is_parallel:
-                warnings.simplefilter("ignore", AssumptionWarning)
-            _run(draft, X, y, params)
-        if is_parallel and priors is not None:
-            _rescore_best(draft, X, y, params)
-        best = unwrap(getattr(draft, "best_estimator_", None))[1]
-        if isinstance(best, SetsClassifier):
-            best._priors_changed = False
-            if is_parallel:
-                warn_of(best._findings_)
-        vars(self).update(vars(draft), estimator=self.estimator, scoring=self.scoring, cv=self.cv)
+            # What the fits find is said once, of the chosen model.
+            if self.refit:
+                warnings.filterwarnings("ignore", f"(?!{CONTRADICTED})", AssumptionWarning)
+            params = _cross_validate(draft, X, y, params)
+        vars(draft).update(vars(unfitted_copy(self)))
+        if self.refit:
+            _refit(draft, X, y, params)
+        self.__dict__ = draft.__dict__
         self.scoring_priors_ = None if priors is None else tuple(priors)
-        return self
-
-    fit.__doc__ = TakesSets.fit.__doc__
 
     def _scorers(
-        self, X: Table, y: Any, by_row: dict[str, Any], seed: int
+        self, X: Table, y: Any, params: dict[str, Any], seed: int
     ) -> tuple[Any, Priors | None]:
         """Return `scoring` with each metric's name replaced by its scorer, and the priors used."""
         scoring = "accuracy" if self.scoring is None else self.scoring
@@ -197,34 +267,29 @@ class _FixedPriorSearch(TakesSets):
         pairs = {metric.priors for metric in wanted.values() if isinstance(metric, Scorer)}
         if self.scoring_priors is not None and not (names or pairs):
             warn("scoring_priors is ignored, since scoring is your own. Leave one of them out.")
-        elif self.scoring_priors is not None:
-            if np.shape(self.scoring_priors) != (2,):
-                raise ValueError(
-                    f"scoring_priors must be None or (prior_tr, prior_te), but is "
-                    f"{self.scoring_priors!r}."
-                )
-            pairs.add(stated_priors(*self.scoring_priors))
+        elif self.scoring_priors is not None or (names and not pairs):
+            pairs.add(_settled(self.estimator, self.scoring_priors, X, y, params, seed))
         if len(pairs) > 1:
             raise ValueError("scoring and scoring_priors state different priors. Use one pair.")
         if not names:
             return scoring, next(iter(pairs), None)
-        priors = pairs.pop() if pairs else _base_priors(self.estimator, X, y, by_row, seed)
+        priors = pairs.pop()
         scorers = {
             key: metric if callable(metric) else Scorer(metric, priors, not holds_set_names(y))
             for key, metric in wanted.items()
         }
         return scorers["score"] if single else scorers, priors
 
-    def score(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> float:
+    def _score_stack(self, X: Table, y: Any, params: dict[str, Any]) -> float:
         check_is_fitted(self)
         scorer = self.scorer_.get(self.refit) if isinstance(self.scorer_, dict) else self.scorer_
-        if isinstance(scorer, Scorer) and not describes_sets(X, y, U_te):
-            if scorer.reads_labels:
-                warn_of_two_labels()
-            return scorer.on_true_labels(self, X, y, **params)
-        return super().score(X, y, *U_te, **params)
-
-    score.__doc__ = TakesSets.score.__doc__
+        if not (isinstance(scorer, Scorer) and self.refit):
+            return super(TakesSets, self).score(X, y, **params)  # type: ignore[misc]
+        if describes_sets(X, y, ()):
+            return scorer(self, X, y, **params)
+        if scorer.reads_labels:
+            warn_of_two_labels()
+        return scorer.on_true_labels(self, X, y, **params)
 
 
 @document
@@ -233,7 +298,8 @@ class GridSearchCV(_FixedPriorSearch, model_selection.GridSearchCV):
 
     `fit` and `score` take ``(P, U_tr, U_te)``. Every candidate is scored under the same priors, so
     the grid may include the priors themselves. That finds a good classifier; it does not estimate
-    them. The parameters not listed here are scikit-learn's.
+    them. A candidate whose refit finds its priors infeasible gives way to the next best. The
+    parameters not listed here are scikit-learn's.
 
     Parameters
     ----------
@@ -263,7 +329,7 @@ class GridSearchCV(_FixedPriorSearch, model_selection.GridSearchCV):
         param_grid: Any,
         *,
         scoring: Any = None,
-        scoring_priors: tuple[float, float] | None = None,
+        scoring_priors: tuple[Any, Any] | None = None,
         n_jobs: int | None = None,
         refit: Any = True,
         cv: Any = None,
@@ -323,7 +389,7 @@ class RandomizedSearchCV(_FixedPriorSearch, model_selection.RandomizedSearchCV):
         *,
         n_iter: int = 10,
         scoring: Any = None,
-        scoring_priors: tuple[float, float] | None = None,
+        scoring_priors: tuple[Any, Any] | None = None,
         n_jobs: int | None = None,
         refit: Any = True,
         cv: Any = None,

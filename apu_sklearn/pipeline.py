@@ -4,54 +4,60 @@ from typing import Any
 
 import numpy as np
 from sklearn import pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 
-from ._estimates.predictions import groups_to_last_step
+from ._base.callers import check_steps, learns_from_names
+from ._base.estimator import SetsEstimator
+from ._estimates.predictions import unwrap
+from ._sets.arguments import read_fit_input, stated_weights
+from ._sets.folds import Folds
 from ._sets.gaps import check_filled, filled_rows_of
-from ._sets.stacking import as_stacked
+from ._sets.routing import by_row, is_routing_on, params_of_rows, to_steps
+from ._sets.stacking import read_labels, stacked_with_labels
 from ._sets.tables import as_table, take
 from ._utils.saving import SavedFormatMixin
 from ._utils.threads import one_thread_if_small
-from ._utils.typing import Table
+from ._utils.typing import Array, Table
 
 __all__ = ["Pipeline", "make_pipeline"]
 
 
-def stacked_with_labels(
-    X: Table, y: Any, rest: Any, params: dict[str, Any]
-) -> tuple[Table, Any, dict[str, Any]]:
-    """Stack the sets, and move `y_tr` and `y_te` from the parameters into the set names."""
-    X, y = as_stacked(X, y, rest, **params)
-    others = {key: value for key, value in params.items() if key not in ("y_tr", "y_te")}
-    return X, y, others
+Call = tuple[Table, Any, dict[str, Any]]
 
 
-def _without_empty_rows(
-    X: Table, y: Any, params: dict[str, Any]
-) -> tuple[Table, Any, dict[str, Any]]:
-    """Drop the rows that a step would fill with usual values, and their part of each vector."""
-    if not np.ndim(y) or (filled := filled_rows_of(X, len(y))).all():
+def _on_rows(X: Table, y: Any, params: dict[str, Any], rows: Array) -> Call:
+    return take(as_table(X, "X"), rows), np.asarray(y)[rows], params_of_rows(params, rows, len(y))
+
+
+def _without_void_rows(X: Table, y: Any, params: dict[str, Any], weights: Any = None) -> Call:
+    """Drop the rows of weight 0, and the empty ones, which a step would fill with usual values."""
+    if not np.ndim(y):
         return X, y, params
-    rows = np.flatnonzero(check_filled(filled, "X"))
-    kept = {
-        key: np.asarray(value)[rows] if np.shape(value) == filled.shape else value
-        for key, value in params.items()
-    }
-    return take(as_table(X, "X"), rows), np.asarray(y)[rows], kept
+    kept = check_filled(filled_rows_of(X, len(y)), "X")
+    if weights is not None:
+        stated_weights(weights, read_labels(y, len(y)).rows)
+        kept = kept & (np.asarray(weights, float) > 0)
+    return (X, y, params) if kept.all() else _on_rows(X, y, params, np.flatnonzero(kept))
+
+
+def _params_for(part: pipeline.Pipeline, params: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters of `fit` that belong to some of a pipeline's steps."""
+    if is_routing_on():
+        return {key: params[key] for key in get_routing_for_object(part).consumes("fit", params)}
+    return {key: value for key, value in params.items() if key.split("__")[0] in part.named_steps}
 
 
 class TakesSets(SavedFormatMixin):
-    """Stacks the sets, then calls the scikit-learn class that comes next among the bases."""
+    """The `fit` and `score` of a scikit-learn class, taking the sets one by one too."""
+
+    def _fit_stack(self, X: Table, y: Any, params: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _score_stack(self, X: Table, y: Any, params: dict[str, Any]) -> float:
+        raise NotImplementedError
 
     @one_thread_if_small
-    def _on_stack(self, method: str, X: Table, y: Any, rest: Any, params: dict[str, Any]) -> Any:
-        if isinstance(self, pipeline.Pipeline) and method != "score":
-            params = groups_to_last_step(self, params)
-        X, y, params = stacked_with_labels(X, y, rest, params)
-        if isinstance(self, pipeline.Pipeline) and method != "fit_transform":
-            X, y, params = _without_empty_rows(X, y, params)
-        return getattr(super(), method)(X, y, **params)
-
     def fit(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Any:
         """Fit, as ``fit(P, U_tr, U_te, /)`` or as ``fit(X, sets)``.
 
@@ -60,32 +66,40 @@ class TakesSets(SavedFormatMixin):
         X, y, *U_te : array, sparse matrix, DataFrame or list of str
             The sets, one by one or stacked.
         **params : dict
-            As in scikit-learn. Values for each row go in stack order. `groups` reaches the
-            classifier, and a search's folds too. `y_tr` and `y_te` are as in the classifiers.
+            As in scikit-learn. Values for each row go in stack order. `sample_weight` and
+            `groups` reach every step that takes them, and a search's scorers and folds. `y_tr` and
+            `y_te` are as in the classifiers.
 
         Returns
         -------
         self : object
             The fitted estimator.
         """
-        return self._on_stack("fit", X, y, U_te, params)
+        self._fit_stack(*stacked_with_labels(X, y, U_te, params))
+        return self
 
-    def score(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> float:
+    @one_thread_if_small
+    def score(
+        self, X: Table, y: Any = None, *U_te: Table, sample_weight: Any = None, **params: Any
+    ) -> float:
         """Score, as ``score(P, U_tr, U_te, /)``, ``score(X, sets)`` or ``score(X, true_labels)``.
 
         Parameters
         ----------
         X, y, *U_te : array, sparse matrix, DataFrame or list of str
             Rows that the model was not fitted on.
+        sample_weight : array-like of shape (n_rows,), default=None
+            One weight for each row, in stack order.
         **params : dict
-            As in scikit-learn. Values for each row go in stack order.
+            As in scikit-learn.
 
         Returns
         -------
         score : float
             By default the target accuracy, estimated if sets were given.
         """
-        return float(self._on_stack("score", X, y, U_te, params))
+        params |= {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(self._score_stack(*stacked_with_labels(X, y, U_te, params)))
 
 
 def _ends_in_transformer(steps: pipeline.Pipeline) -> bool:
@@ -101,7 +115,9 @@ class Pipeline(TakesSets, pipeline.Pipeline):
     """A :class:`sklearn.pipeline.Pipeline` whose `fit` and `score` take ``(P, U_tr, U_te)``.
 
     Each step is fitted once, to the rows of all the sets, with the set names as `y`. Wholly empty
-    rows are left out.
+    rows and those of weight 0 are left out. A step that learns from the names, such as
+    ``SelectKBest``, would make its own rows' sets look further apart than they are. So the steps up
+    to it are fitted to a third of the rows, and the classifier to the rest.
 
     Parameters
     ----------
@@ -127,7 +143,41 @@ class Pipeline(TakesSets, pipeline.Pipeline):
     [1]
     """
 
+    def _fit_stack(self, X: Table, y: Any, params: dict[str, Any]) -> None:
+        check_steps(self)
+        params, last = to_steps(self, params), unwrap(self)[1]
+        if _ends_in_transformer(self) or not isinstance(last, SetsEstimator):
+            X, y, params = _without_void_rows(X, y, params)
+            pipeline.Pipeline.fit(self, X, y, **params)
+            return
+        weights = by_row(self, params).get("sample_weight")
+        X, y, params = _without_void_rows(X, y, params, weights)
+        if ends := [
+            i + 1 for i, (_, step) in enumerate(self.steps[:-1]) if learns_from_names(step)
+        ]:
+            self._fit_apart(max(ends), X, y, params)
+        else:
+            pipeline.Pipeline.fit(self, X, y, **params)
+
+    def _fit_apart(self, n_steps: int, X: Table, y: Any, params: dict[str, Any]) -> None:
+        """Fit the first steps to a third of each set, and the others to the rest."""
+        groups = by_row(self, params).get("groups")
+        inputs = read_fit_input(X, y, (), groups=groups, need_target=False)
+        masks = Folds.split(inputs.sets(0, len(inputs.rows.names)), 3).masks
+        rest = np.sort(np.concatenate(list(inputs.rows.map(lambda r, m: r[m[0]], masks))))
+        head, tail = self[:n_steps], self[n_steps:]
+        some_X, some_y, some = _on_rows(X, y, params, np.delete(np.arange(len(y)), rest))
+        pipeline.Pipeline.fit(head, some_X, some_y, **_params_for(head, some))
+        X, y, params = _on_rows(X, y, params, rest)
+        tail.fit(head.transform(X), y, **_params_for(tail, params))
+        self.steps = [*head.steps, *tail.steps]
+
+    def _score_stack(self, X: Table, y: Any, params: dict[str, Any]) -> float:
+        X, y, params = _without_void_rows(X, y, params)
+        return pipeline.Pipeline.score(self, X, y, **params)
+
     @available_if(_ends_in_transformer)
+    @one_thread_if_small
     def fit_transform(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Table:
         """Fit, then transform the rows of all the sets.
 
@@ -141,7 +191,9 @@ class Pipeline(TakesSets, pipeline.Pipeline):
         Xt : array, sparse matrix or DataFrame
             In stack order.
         """
-        return self._on_stack("fit_transform", X, y, U_te, params)
+        check_steps(self)
+        X, y, params = stacked_with_labels(X, y, U_te, params)
+        return super().fit_transform(X, y, **to_steps(self, params))
 
     score = available_if(lambda pipe: hasattr(pipe.steps[-1][1], "score"))(TakesSets.score)
 

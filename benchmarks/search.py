@@ -1,46 +1,51 @@
-"""A label-free search over priors, beside the default model given the true ones."""
+"""Label-free searches over alpha and the priors, beside the same model given the true priors."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 from common import draw, error, names_in, parse, print_table, priors_of, sets_of
-from sklearn.preprocessing import MaxAbsScaler
+from scipy.special import expit, logit
+from sklearn import model_selection
+from sklearn.base import clone
 from tasks import sized
 
-from apu_sklearn import PURRClassifier
+from apu_sklearn import PURRClassifier, stack
 from apu_sklearn.model_selection import GridSearchCV
-from apu_sklearn.pipeline import Pipeline
 
-TASKS = ("digits", "a9a", "phishing", "landsat", "forest-cover")
+
+def is_infeasible(model: Any) -> bool:
+    """Tell whether the fit found that the data rule out a prior."""
+    return any(finding.kind in ("prior_tr", "prior_te") for finding in model._findings_)
 
 
 def search(task: Any, seed: int) -> list[float]:
-    """Search both priors and alpha, and compare with the default model given the true priors."""
-    priors, truth = sized([0.1, 0.3, 0.5, 0.7, 0.9], [0.5]), priors_of(task)
-    alphas, n_jobs = sized([1e-3, 1e-4, 1e-5], [1e-3]), sized(2, 1)
-    grid = {"clf__prior_tr": priors, "clf__prior_te": priors, "clf__alpha": alphas}
-    # Each search takes 375 fits, so its model is smaller than the default.
-    small = PURRClassifier(n_components=200, cv=3, random_state=seed)
-    pipe = Pipeline([("scale", MaxAbsScaler()), ("clf", small)])
+    """Return the three errors, and then 100 for each model whose priors are infeasible."""
+    truth = priors_of(task)
+    # Half, once and twice the true odds. Neither search is told which is which.
+    steps = np.log(sized([0.5, 1, 2], [1]))
+    grid = {name: expit(logit(prior) + steps).tolist() for name, prior in truth.items()}
+    grid["alpha"] = sized([1e-3, 1e-4], [1e-3])
+    # Each search takes 55 fits, so its model is smaller than the default.
+    small = PURRClassifier(kernel="rbf", n_components=200, cv=3, random_state=seed)
+    folds = model_selection.StratifiedKFold(3, shuffle=True, random_state=seed)
+    stock = model_selection.GridSearchCV(small, grid, cv=folds)
     models = [
-        PURRClassifier(**truth, random_state=seed),
-        GridSearchCV(pipe, grid, scoring_priors=tuple(truth.values()), n_jobs=n_jobs),
-        GridSearchCV(pipe, grid, n_jobs=n_jobs),
+        clone(small).set_params(**truth).fit(*sets_of(task)),
+        GridSearchCV(small, grid, cv=folds).fit(*sets_of(task)).best_estimator_,
+        stock.fit(*stack(*sets_of(task))).best_estimator_,
     ]
-    return [error(model.fit(*sets_of(task)), task) for model in models]
+    return [error(model, task) for model in models] + [100.0 * is_infeasible(m) for m in models]
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     args = parse(__doc__, ["search"])
-    rows = (
-        [name, *np.mean([search(draw(name, seed), seed) for seed in args.seeds], axis=0)]
+    found = {
+        name: np.mean([search(draw(name, seed), seed) for seed in args.seeds], axis=0)
         for name in names_in(args, "numeric")
-        if name in TASKS
-    )
-    print_table(
-        "Search: error, %",
-        ["task", "true priors", "search, scoring_priors true", "search, none"],
-        rows,
-    )
+    }
+    found["**mean**"] = np.mean(list(found.values()), axis=0)
+    header = ["task", "true priors", "our search", "scikit-learn's"]
+    print_table("Search: error, %", header, ([name, *row[:3]] for name, row in found.items()))
+    print_table("Search: infeasible priors, %", header, [["**mean**", *found["**mean**"][3:]]])

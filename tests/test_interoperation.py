@@ -47,23 +47,25 @@ FEW_NEGATIVES = "alone tells U_te|prior_te|negatives have shifted|contradict"
 def test_weights_reach_the_scorer_with_routing_on_or_off(scoring):
     w = np.where((NAMES == "U_te") & (X[:, 0] > 0), 0.05, 1.0)
     cv, expected = list(stock.StratifiedKFold(2).split(X, NAMES)), []
+    scorer = make_apu_scorer(**PRIORS)
     for train, test in cv:
         with may_warn(FEW_NEGATIVES):
             model = quick_purr().fit(X[train], NAMES[train], sample_weight=w[train])
-            expected.append(model.score(X[test], NAMES[test], sample_weight=w[test]))
+            expected.append(scorer(model, X[test], NAMES[test], sample_weight=w[test]))
 
-    def best(clf):
-        search = GridSearchCV(clf, GRID, cv=cv, scoring=scoring, refit="accuracy")
+    def best(clf, key="sample_weight"):
+        search = GridSearchCV(clf, {}, cv=cv, scoring=scoring, refit="accuracy")
         with may_warn(FEW_NEGATIVES):
-            return search.fit(X, NAMES, sample_weight=w).best_score_
+            return search.fit(X, NAMES, **{key: w}).best_score_
 
     with sklearn.config_context(enable_metadata_routing=True):
-        assert best(quick_purr().set_fit_request(sample_weight=True)) == pytest.approx(
-            np.mean(expected)
-        )
-    # With routing off, scikit-learn 1.6 gives weights to no scorer.
-    if not sklearn.__version__.startswith("1.6"):
-        assert best(quick_purr()) == pytest.approx(np.mean(expected))
+        found = [best(quick_purr().set_fit_request(sample_weight=True))]
+    found += [
+        best(quick_purr()),
+        best(make_pipeline(quick_purr()), "purrclassifier__sample_weight"),
+        best(imbalanced.make_pipeline(quick_purr())),
+    ]
+    assert_allclose(found, np.mean(expected))
 
 
 @pytest.mark.parametrize("cv", [5, stock.KFold(2)])
@@ -78,11 +80,6 @@ def test_a_scorer_looks_inside_a_search_of_two_sets():
         search, X[:400], NAMES[:400], cv=2, scoring=make_apu_scorer(**PRIORS)
     )
     assert scores.mean() > 0.9
-
-
-def test_the_best_estimator_scores_without_advice_to_search():
-    search = GridSearchCV(quick_purr(), {"prior_te": [0.49, 0.51]}, cv=2).fit(*SETS)
-    assert search.best_estimator_.score(*SETS) > 0.9
 
 
 def test_priors_that_the_users_scorer_never_saw_are_not_reported():

@@ -68,8 +68,7 @@ def test_sensitivity_is_zero_at_the_models_own_priors():
 @pytest.mark.usefixtures("rough_fits")
 def test_heat_map_shows_the_best_score_over_the_other_parameters():
     grid = {"alpha": [1e-2, 1e-3], "prior_te": [0.4, 0.5, 0.6], "prior_tr": [0.4, 0.5]}
-    with pytest.warns(UserWarning, match="negatives have shifted|prior"):
-        search = GridSearchCV(quick_purr(), grid, cv=2).fit(*SETS)
+    search = GridSearchCV(quick_purr(), grid, cv=2).fit(*SETS)
     table = pd.DataFrame(search.cv_results_).pivot_table(
         "mean_test_score", "param_alpha", "param_prior_te", "max"
     )

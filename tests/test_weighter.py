@@ -5,6 +5,7 @@ from helpers import (
     LINEAR,
     PRIORS,
     error,
+    may_warn,
     name_of,
     sets_of,
     shift_task,
@@ -93,6 +94,44 @@ def test_rows_of_zero_weight_still_get_a_weight():
     weighter = SurrogateNegativeWeighter(OWN, prior_tr=0.5, random_state=0)
     weighter.fit(task.P, task.U_tr, sample_weight=np.arange(200) < 180)
     assert_allclose(weighter.weights_[80:], weighter.sample_weight(task.U_tr[80:]))
+
+
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+def test_fit_transform_gives_the_held_out_weights_and_takes_labels(output):
+    P, U = np.random.default_rng(0).normal(size=(2, 100, 3))
+    weighter = SurrogateNegativeWeighter(DecisionTreeClassifier(), prior_tr=0.5, random_state=0)
+    X, names = apu.stack(P, U, y_tr=np.r_[1, 0, [-1] * 98])
+    order = np.random.default_rng(0).permutation(200)
+    found = np.asarray(weighter.set_output(transform=output).fit_transform(X[order], names[order]))
+    assert_array_equal(found[order >= 100, 0], weighter.weights_)
+    found = np.asarray(weighter.fit_transform(P, U, y_tr=np.r_[1, 0, [-1] * 98]))[100:, 0]
+    assert found[:2].tolist() == [0, 1]
+    assert 0.3 < np.mean(found > 0.5) < 0.7
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"cv": 2}, {"calibration": None}, {"random_state": 1}, {"max_iter": 1}, {"prior": 0.3}],
+    ids=str,
+)
+def test_the_parameters_of_a_pu_classifier_count(change):
+    def weights(**params):
+        inner = apu.PUClassifier(kernel="linear", alpha=1e-3, **params)
+        weighter = SurrogateNegativeWeighter(inner, random_state=0)
+        model = apu.PU2wUUClassifier(**PRIORS, **LINEAR, weighter=weighter, calibration=None)
+        with may_warn("constant"):
+            return model.fit(*sets_of(shift_task(100))).weighter_.weights_
+
+    assert np.abs(weights(**change) - weights()).max() > 1e-3
+    assert weights(**change).mean() == pytest.approx(1 - change.get("prior", 0.5))
+
+
+@pytest.mark.parametrize(
+    ("own", "inner"), [({"prior_tr": 0.4}, {"prior": 0.3}), ({"cv": 2}, {"cv": 3})]
+)
+def test_a_parameter_that_is_stated_twice_must_agree(own, inner):
+    with pytest.raises(ValueError, match="Set only one"):
+        SurrogateNegativeWeighter(apu.PUClassifier(**inner), **own).fit(*sets_of(shift_task(50)))
 
 
 def test_pandas_output():

@@ -13,14 +13,12 @@ from helpers import (
 )
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn import config_context, model_selection, pipeline
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.frozen import FrozenEstimator
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.inspection import permutation_importance
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 import apu_sklearn as apu
@@ -28,6 +26,7 @@ from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.metrics import make_apu_scorer
 from apu_sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from apu_sklearn.pipeline import Pipeline, make_pipeline
+from apu_sklearn.preprocessing import TableEncoder
 from apu_sklearn.priors import estimate_priors
 
 TASK = shift_task()
@@ -76,8 +75,7 @@ def test_weights_reach_the_classifier(routing):
     with config_context(enable_metadata_routing=routing), may_warn("noise alone"):
         expected = quick_purr().fit(*SETS, sample_weight=weights).coef_
         clf = quick_purr().set_fit_request(sample_weight=True) if routing else quick_purr()
-        key = "sample_weight" if routing else "purrclassifier__sample_weight"
-        pipe = make_pipeline("passthrough", clf).fit(*SETS, **{key: weights})
+        pipe = make_pipeline("passthrough", clf).fit(*SETS, sample_weight=weights)
         if routing:
             clf.set_score_request(sample_weight=True)
         search = GridSearchCV(clf, {"alpha": [1e-3]}).fit(*SETS, sample_weight=weights)
@@ -119,6 +117,71 @@ def test_where_the_scoring_priors_come_from():
     assert priors_of(quick_purr(prior_te="auto")) == (0.5, estimate)
 
 
+@pytest.mark.parametrize("name", PRIORS)
+def test_a_candidate_with_an_infeasible_prior_gives_way(name):
+    def prefers_the_wrong_one(model, *_):
+        return abs(getattr(model, name) - 0.5)
+
+    grid = {name: [0.5, {"prior_tr": 0.8, "prior_te": 0.2}[name]]}
+    clf = quick_purr(alpha="auto")
+    search = GridSearchCV(clf, grid, scoring=prefers_the_wrong_one, cv=2).fit(*SETS)
+    assert search.cv_results_["rank_test_score"].tolist() == [2, 1]
+    assert (search.best_index_, search.best_params_, search.best_score_) == (0, {name: 0.5}, 0)
+    assert getattr(search.best_estimator_, name) == 0.5
+    with pytest.warns(AssumptionWarning):
+        search.set_params(param_grid={name: grid[name][1:]}).fit(*SETS)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.usefixtures("rough_fits")
+def test_rows_of_weight_zero_shape_no_step(routing):
+    padded, weights = np.r_[TASK.U_te, np.full((50, 2), 99)], np.arange(950) < 900
+    with config_context(enable_metadata_routing=routing), may_warn("noise alone"):
+        steps = StandardScaler(), quick_purr()
+        if routing:
+            steps[0].set_fit_request(sample_weight=False)
+            steps[1].set_fit_request(sample_weight=True)
+        key = "sample_weight" if routing else "purrclassifier__sample_weight"
+        pipe = make_pipeline(*steps).fit(*SETS[:2], padded, **{key: weights})
+    assert_allclose(pipe[0].mean_, np.vstack(SETS).mean(axis=0))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.usefixtures("rough_fits")
+def test_groups_reach_the_encoder(routing):
+    groups = np.arange(900) // 6
+    frames = [
+        pd.DataFrame({"x": X[:, 0], "device": [f"d{k}" for k in own]})
+        for X, own in zip(SETS, np.split(groups, 3), strict=True)
+    ]
+    pipe = make_pipeline(make_pipeline(TableEncoder()), quick_purr())
+    with config_context(enable_metadata_routing=routing), may_warn("noise alone"):
+        pipe.fit(*frames, groups=groups)
+    assert pipe[0].get_feature_names_out().tolist() == ["x", "device_infrequent"]
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.usefixtures("rough_fits")
+def test_a_step_that_learns_the_set_names_shares_no_row_or_group_with_the_classifier(routing):
+    seen = {}
+
+    def by_row_number(X, y):
+        seen["step"] = set(X[:, 2])
+        return np.ones(3)
+
+    class Spy(apu.PURRClassifier):
+        def _read_sets(self, inputs, seed):
+            seen["classifier"] = {k for X in inputs.given for k in X[:, 2]}
+            return super()._read_sets(inputs, seed)
+
+    (X, names), groups = apu.stack(*SETS), np.arange(900) // 4
+    pipe = make_pipeline(SelectKBest(by_row_number, k=3), Spy(**quick_purr().get_params()))
+    with config_context(enable_metadata_routing=routing), may_warn(""):
+        pipe.fit(np.c_[X, groups], names, groups=groups)
+    assert not seen["step"] & seen["classifier"]
+    assert (len(seen["step"]), len(seen["classifier"])) == (75, 150)
+
+
 def test_scores_are_those_of_shuffled_stratified_folds():
     metrics = ["f1", "roc_auc"]
     search = RandomizedSearchCV(
@@ -152,29 +215,6 @@ def test_bad_searches(options, n_sets, message):
     with pytest.raises(ValueError, match=message):
         search.fit(*SETS[:n_sets])
     assert not [name for name in vars(search) if name.endswith("_")]
-
-
-@pytest.mark.usefixtures("rough_fits")
-def test_a_stock_search_over_priors_warns_unless_it_has_a_scorer(recwarn):
-    X, sets = apu.stack(*SETS)
-    pipe, grid = pipeline.Pipeline([("clf", quick_purr())]), {"clf__prior_te": [0.4, 0.6]}
-    model_selection.GridSearchCV(pipe, grid, scoring=make_apu_scorer(**PRIORS), cv=2).fit(X, sets)
-    model_selection.GridSearchCV(pipe, {"clf__alpha": [1e-3]}, cv=2).fit(X, sets)
-    assert not [w for w in recwarn if "make_apu_scorer" in str(w.message)]
-    with pytest.warns(UserWarning, match="make_apu_scorer"):
-        model_selection.GridSearchCV(pipe, grid, cv=2).fit(X, sets)
-
-
-def test_stock_tools_work_on_a_stack():
-    X, sets = apu.stack(*SETS)
-    pipe = pipeline.make_pipeline(StandardScaler(), quick_purr())
-    assert model_selection.cross_validate(pipe, X, sets)["test_score"].mean() > 0.9
-    found = permutation_importance(pipe.fit(X, sets), *apu.stack(*NEW), random_state=0)
-    assert found.importances_mean[0] > 0.3 > found.importances_mean[1]
-    recalibrated = CalibratedClassifierCV(FrozenEstimator(pipe)).fit(TASK.U_te, TASK.y_te)
-    assert error(recalibrated, TASK) < 0.06
-    with pytest.raises(TypeError, match="U_te"):
-        pipe.fit(*SETS[:2], purrclassifier__U_te=SETS[2])
 
 
 def test_a_pipeline_that_ends_in_the_weighter():

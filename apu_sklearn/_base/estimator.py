@@ -12,13 +12,14 @@ from .._sets.arguments import FitInput, read_fit_input
 from .._sets.columns import record_columns
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
-from .._utils.checks import draw_seed
+from .._utils.checks import draw_seed, is_open
 from .._utils.docstrings import document
 from .._utils.drafts import unfitted_copy
 from .._utils.findings import warn_of
 from .._utils.named import Named
 from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
+from .callers import check_callers
 from .constraints import check_effort, check_params
 from .rows import RowsEstimator
 from .settling import Settled, settle_priors
@@ -76,7 +77,9 @@ class SetsEstimator(RowsEstimator):
         self : object
             The fitted estimator. If the fit fails, the estimator stays as it was.
         """
-        check_params(self.get_params(deep=False))
+        check_params(params := self.get_params(deep=False))
+        priors = (value for name, value in params.items() if name.startswith("prior"))
+        check_callers(X, y, U_te, has_open_priors=any(map(is_open, priors)))
         wrapped = self._wrapped()
         inputs = read_fit_input(
             X,

@@ -1,8 +1,9 @@
 """A classifier's accuracy on the target, with or without labels."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,11 +16,12 @@ from .._estimates.predictions import (
     warn_of_two_labels,
 )
 from .._estimates.rates import flagged_shares, rate
+from .._sets.arguments import read_fit_input
+from .._utils.threads import one_thread_if_small
 from .._utils.typing import Table
-from .._utils.warnings import warn
+from .callers import check_callers
 from .rows import LogOddsMixin
-
-_PRIOR_NAMES = ("prior", "prior_tr", "prior_te")
+from .scoring_priors import priors_of_rows
 
 
 class ScoringMixin(LogOddsMixin):
@@ -27,16 +29,16 @@ class ScoringMixin(LogOddsMixin):
 
     _n_sets: ClassVar[int]
     _from_labels_: bool
-    _priors_changed = False
+    _wrapped: Callable[[], Any]
 
-    def _fitted_priors(self) -> Priors:
-        raise NotImplementedError
-
+    @one_thread_if_small
     def score(self, X: Table, y: Any, *U_te: Table, sample_weight: Any = None) -> float:
         """Return the target accuracy: estimated from ``(P, U_tr, U_te, /)``, or from true labels.
 
-        The estimate needs rows that the model was not fitted on. It uses the model's own priors,
-        and is not clipped, so noise can take it above 1. Beyond noise, that draws a warning.
+        The estimate needs rows that the model was not fitted on. Its priors are estimated from
+        those rows, so that models with different priors can be compared. To score under priors that
+        you know, use :func:`~apu_sklearn.metrics.make_apu_scorer`. It is not clipped, so noise can
+        take it above 1. Beyond noise, that draws a warning.
 
         Parameters
         ----------
@@ -55,40 +57,16 @@ class ScoringMixin(LogOddsMixin):
             The share of target rows that are classified correctly.
         """
         check_is_fitted(self)
+        check_callers(X, y, U_te)
         if not describes_sets(X, y, U_te):
             if self._from_labels_:
                 warn_of_two_labels()
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-        if self._priors_changed:
-            warn(
-                "set_params changed a prior, as a search does, and score trusts the model's own "
-                "priors. Scores under different priors cannot be compared: the most extreme would "
-                "win. Pass scoring=apu_sklearn.metrics.make_apu_scorer(...), or use "
-                "apu_sklearn.model_selection.GridSearchCV."
-            )
         need_target = self._n_sets == 3 and not self._from_labels_
-        priors = self._fitted_priors()
+        inputs = read_fit_input(X, y, U_te, sample_weight, need_target=need_target)
         flags = predict_on_sets(
-            predicts_positive, self, priors, (X, y, *U_te), sample_weight, need_target
+            predicts_positive, self, Priors(0, 0), (X, y, *U_te), sample_weight, need_target
         )
+        flags = replace(flags, priors=priors_of_rows(inputs, self._wrapped()))
         warn_of_contradiction(worst(*in_flags(flags)), SCORES_MEAN_LITTLE)
-        return float(rate("accuracy", flagged_shares(flags), priors))
-
-    def set_params(self, **params: Any) -> Any:
-        """Set parameters, as scikit-learn's estimators do.
-
-        Parameters
-        ----------
-        **params : dict
-            The new values.
-
-        Returns
-        -------
-        self : object
-            This estimator.
-        """
-        for name in set(params).intersection(_PRIOR_NAMES):
-            if not np.array_equal(params[name], getattr(self, name, ())):
-                self._priors_changed = True
-        super().set_params(**params)
-        return self
+        return float(rate("accuracy", flagged_shares(flags), flags.priors))

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
 from .._models.fitted import DecisionFunction
@@ -137,14 +136,3 @@ def _on_set(score: DecisionFunction, table: Table, name: str) -> Array:
         if type(error) is not ValueError:
             raise
         raise ValueError(f"While scoring {name}: {error}") from error
-
-
-def groups_to_last_step(estimator: Any, params: dict[str, Any]) -> dict[str, Any]:
-    """Address `groups` to a pipeline's last step, as scikit-learn needs when routing is off."""
-    if "groups" not in params or get_config()["enable_metadata_routing"]:
-        return params
-    key = ""
-    while isinstance(estimator, Pipeline):
-        name, estimator = estimator.steps[-1]
-        key += f"{name}__"
-    return {(key + k if k == "groups" else k): value for k, value in params.items()}

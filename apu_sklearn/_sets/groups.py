@@ -136,8 +136,10 @@ def _copies(tables: Named[Table], numeric: bool, trusts_P: bool) -> Array | None
     )
     usual = np.ones(len(by_set))
     if not _rows_coincide(by_set):
-        by_set = by_set if trusts_P else by_set[1:]
         usual = np.array([np.median(own[own > 0]) for own in by_set])
+        # Where most of P is copies, they say nothing of how common a value is.
+        if not trusts_P and by_set[0].sum() >= 2 * np.count_nonzero(by_set[0]):
+            by_set[0, by_set[1:].sum(axis=0) < 2] = 0
     is_common = (1 / usual) @ by_set > _COMMON + 1e-9
     order = np.argsort(codes, kind="stable")
     position = np.arange(n) - (np.cumsum(counts) - counts)[codes[order]]
@@ -180,7 +182,7 @@ def find_groups(
 ) -> Named[Array] | None:
     """Number the rows that belong together, across all the sets. Return None if none do.
 
-    Without `trusts_P`, P may be oversampled, so only the other sets show that a value is common.
+    Without `trusts_P`, P may be oversampled, so a value is common only if it repeats elsewhere.
     """
     copies = _copies(tables, numeric, trusts_P)
     if copies is None:

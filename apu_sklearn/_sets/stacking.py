@@ -118,18 +118,25 @@ def separate_sets(X: Table, y: Any, rest: Sequence[Table]) -> Named[Table] | Non
     return Named(P=X, U_tr=y) if y is not None and _is_second_set(X, y) else None
 
 
-def as_stacked(X: Table, y: Any, rest: Sequence[Table], **params: Any) -> tuple[Table, Any]:
-    """Return either form of call as ``(X, y)``, with any `y_tr` and `y_te` in the set names.
-
-    The other `params` are only held to the rows' index, which the stack will not keep.
-    """
+def stacked_with_labels(
+    X: Table, y: Any, rest: Sequence[Table], params: dict[str, Any]
+) -> tuple[Table, Any, dict[str, Any]]:
+    """Return either form of call as ``(X, y)``, with `y_tr` and `y_te` moved into the set names."""
     y_tr, y_te = params.get("y_tr"), params.get("y_te")
     if (tables := separate_sets(X, y, rest)) is not None:
         check_indexes(tables, params)
-        return stack(*tables, y_tr=y_tr, y_te=y_te)
-    if params and holds_set_names(y) and index_of(X) is not None:
-        check_stacked_indexes(X, read_labels(y, len(X)).rows, params)
-    return X, with_labels(y, y_tr, y_te)
+        X, y = stack(*tables, y_tr=y_tr, y_te=y_te)
+    else:
+        if params and holds_set_names(y) and index_of(X) is not None:
+            check_stacked_indexes(X, read_labels(y, len(X)).rows, params)
+        y = with_labels(y, y_tr, y_te)
+    # Their index has been checked, and no longer matches that of a new stack.
+    others = {
+        key: value if tables is None or index_of(value) is None else value.reset_index(drop=True)
+        for key, value in params.items()
+        if key not in ("y_tr", "y_te")
+    }
+    return X, y, others
 
 
 def missing_set(name: str) -> ValueError:

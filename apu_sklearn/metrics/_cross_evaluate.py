@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import clone
 
 from .._estimates.held_out import HeldOut, Priors
-from .._estimates.predictions import groups_to_last_step, probability, unwrap
+from .._estimates.predictions import probability, unwrap
 from .._estimates.rates import Estimate
 from .._sets.arguments import read_fit_input
 from .._sets.folds import Folds
+from .._sets.routing import to_steps
 from .._sets.splits import check_splitter
 from .._sets.stacking import stack
 from .._utils.checks import check_prior, draw_seed
@@ -97,7 +98,7 @@ def cross_evaluate(
         if groups is None:
             return clone(estimator).fit(X, y)
         params = {"groups": np.concatenate([sample.groups for sample in training])}
-        return clone(estimator).fit(X, y, **groups_to_last_step(estimator, params))
+        return clone(estimator).fit(X, y, **to_steps(estimator, params))
 
     with once_each():
         models = side_by_side(fit, ((k,) for k in range(len(folds))), n_jobs)

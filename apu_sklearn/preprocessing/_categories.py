@@ -96,12 +96,15 @@ class Levels:
         return places[:, None] == np.arange(len(self.words) + self.has_rare)
 
 
-def fit_levels(column: Column) -> Levels:
-    """Give the most common values a column each."""
+def fit_levels(column: Column, groups: Array | None = None) -> Levels:
+    """Give the most common values a column each. One that a single group holds is rare."""
     words, first, codes = np.unique(
         np.array(_words_of(column), object), return_index=True, return_inverse=True
     )
     counts = np.bincount(codes[column.values], minlength=len(words))
+    if groups is not None:
+        held = np.unique([codes[column.values], groups], axis=1)[0]
+        counts[np.bincount(held, minlength=len(words)) < 2] = 0
     kept = np.flatnonzero(counts >= LEAST_ROWS)
     if has_rare := len(kept) < len(words) or len(words) > MOST_LEVELS:
         kept = np.sort(kept[np.argsort(counts[kept], kind="stable")[1 - MOST_LEVELS :]])

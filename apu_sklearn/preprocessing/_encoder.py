@@ -112,7 +112,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         sample_weight : array-like of shape (n_rows,), default=None
             Counts act as repeated rows, and rows of weight 0 are left out.
         groups : array-like of shape (n_rows,), default=None
-            Rows that share a value stay in one fold of the cross-fitting.
+            Rows that share a value stay in one fold of the cross-fitting. A category that only one
+            group holds counts as rare.
 
         Returns
         -------

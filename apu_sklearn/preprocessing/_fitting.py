@@ -134,7 +134,7 @@ class Fitting:
             self._note("identifier", column, text)
             return Step("dropped")
         if numbers is None:
-            levels = fit_levels(column) if kind == "category" else None
+            levels = fit_levels(column, self.groups) if kind == "category" else None
             return Step(
                 kind, levels=levels, topics=topics, ratios=self._ratios(j), ranks=fit_ranks(column)
             )

@@ -22,6 +22,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
 import apu_sklearn as apu
+from apu_sklearn._base.scoring_priors import priors_of_rows
+from apu_sklearn._sets.arguments import read_fit_input
 from apu_sklearn.datasets import load_digits_shift, make_positive_shift
 from apu_sklearn.risks import purr_risk
 
@@ -170,9 +172,10 @@ def test_score_is_the_formula_for_sets_and_plain_accuracy_for_labels():
     task, new = shift_task(), shift_task(seed=1)
     model = quick_purr(prior_tr=0.45, prior_te=0.55).fit(*sets_of(task))
     q_P, q_tr, q_te = (model.predict(X).mean() for X in sets_of(new))
-    fpr = (q_tr - 0.45 * q_P) / 0.55
-    tpr = (q_te - 0.45 * fpr) / 0.55
-    assert model.score(*sets_of(new)) == pytest.approx(0.55 * tpr + 0.45 * (1 - fpr))
+    a, b = priors_of_rows(read_fit_input(new.P, new.U_tr, [new.U_te]), None)
+    assert (a, b) == pytest.approx((new.y_tr.mean(), new.y_te.mean()), abs=0.08)
+    fpr = (q_tr - a * q_P) / (1 - a)
+    assert model.score(*sets_of(new)) == pytest.approx(q_te + (1 - b) * (1 - 2 * fpr))
     assert model.score(*apu.stack(*sets_of(new))) == model.score(*sets_of(new))
     assert model.score(task.X_test, task.y_test) == pytest.approx(1 - error(model, task))
 

@@ -26,6 +26,23 @@ ESTIMATORS = [
 ]
 
 
+def expected_failures(estimator):
+    """Return the checks that may fail, each with its reason. They are run all the same."""
+    failures = {}
+    if hasattr(estimator, "cv"):
+        for kind in ("dense", "sparse"):
+            failures[f"check_sample_weight_equivalence_on_{kind}_data"] = (
+                "repeats change the draw of landmarks, and the sampling errors that steer tuning "
+                "and calibration; test_classifiers.py checks the equivalence without those"
+            )
+    if isinstance(estimator, apu.SurrogateNegativeWeighter):
+        for kind in ("general", "data_not_an_array"):
+            failures[f"check_transformer_{kind}"] = (
+                "fit_transform gives U_tr its held-out weights, and transform the final model's"
+            )
+    return failures
+
+
 # The checks' data is tiny or pure noise, and the estimators rightly say so.
 @ignoring(
     "has only .* rows",
@@ -44,8 +61,6 @@ ESTIMATORS = [
 )
 # They fit each estimator over a hundred times.
 @pytest.mark.usefixtures("rough_fits")
-@parametrize_with_checks(ESTIMATORS)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_follows_scikit_learns_conventions(estimator, check):
-    if check.func.__name__.startswith("check_sample_weight_equivalence_on_"):
-        pytest.xfail("folds are random; test_solver.py checks this equivalence on the objective")
     check(estimator)

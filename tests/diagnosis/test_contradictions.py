@@ -95,11 +95,8 @@ def test_a_prior_that_is_a_little_off_still_gets_estimates():
     assert not found.contradicted and found.error.value < 0.03
 
 
-@pytest.mark.parametrize("n_jobs", [None, 2])
-def test_a_search_says_that_its_scores_mean_little(n_jobs):
-    search = GridSearchCV(
-        quick_purr(**PRIORS), {"alpha": [1e-3]}, scoring="roc_auc", cv=2, n_jobs=n_jobs
-    )
+def test_a_search_says_that_its_scores_mean_little():
+    search = GridSearchCV(quick_purr(**PRIORS), {"alpha": [1e-3]}, scoring="roc_auc", cv=2)
     with pytest.warns(AssumptionWarning) as said:
         search.fit(*SETS)
     assert any("search by it, means little" in str(w.message) for w in said)

@@ -87,8 +87,6 @@ def test_impossible_numbers_warn_and_evaluate_keeps_to_what_is_feasible():
     for metric in ("f1", "roc_auc"):
         with pytest.warns(AssumptionWarning, match="contradict"):
             make_apu_scorer(metric, **wrong)(model, *new)
-    with pytest.warns(AssumptionWarning, match="contradict"):
-        assert model.score(*sets_of(gaussian_task(2000, 1, prior_te=0.8))) > 1
 
 
 @pytest.mark.usefixtures("rough_fits")
