@@ -20,7 +20,6 @@ from ._estimates.held_out import Priors
 from ._estimates.predictions import (
     describes_sets,
     needs_target,
-    stated_priors,
     unwrap,
     warn_of_two_labels,
 )
@@ -75,8 +74,6 @@ def _settled(
         stated = a, getattr(last, "prior_te", "auto") if has_target else a
     elif not isinstance(stated, tuple | list | np.ndarray) or len(stated) != 2:
         raise ValueError(f"scoring_priors must be None or (prior_tr, prior_te), but is {stated!r}.")
-    else:
-        stated = stated_priors(*stated)
     a, b = stated
     check_prior("prior_tr", a, auto=True)
     check_prior("prior_te", b, auto=True)

@@ -115,6 +115,9 @@ def test_where_the_scoring_priors_come_from():
         assert priors_of(quick_purr(), scoring=scorer) == (0.3, 0.2)
     estimate = estimate_priors(*SETS, prior_tr=0.5, random_state=0).prior_te.value
     assert priors_of(quick_purr(prior_te="auto")) == (0.5, estimate)
+    assert priors_of(quick_purr(), scoring_priors=(0.5, "auto")) == (0.5, estimate)
+    a, b = priors_of(quick_purr(), scoring_priors=((0.4, 0.6), 0.45))
+    assert 0.4 <= a <= 0.6 and b == 0.45
 
 
 @pytest.mark.parametrize("name", PRIORS)
