@@ -82,7 +82,7 @@ def _risk_spaces(training: TrainingSet, sample: Folds) -> list[tuple[FeatureCand
 
     That is the one on which the contrast of U_te with the negatives did best; on few rows, where
     that is much a matter of luck, the second best too. The graph kernel takes their place if wUU
-    does clearly better on it.
+    does clearly better on it than on each of them.
     """
     sets, trial = sample.sets, _risk_trial(training, sample, ["wUU"])
     landmarks = draw_landmarks(training.contraster.sets, "auto")
@@ -90,8 +90,8 @@ def _risk_spaces(training: TrainingSet, sample: Folds) -> list[tuple[FeatureCand
     spaces = [space.with_landmarks(landmarks) for _, space in ranked]
     graph = training.contraster.embeddings.graph_rival()
     *plain, smoothed = ((space, space.design(sets)) for space in (*spaces, graph))
-    plain_risk, graph_risk = (best_of(trial.run(*pair)).risk for pair in (plain[0], smoothed))
-    return [smoothed] if graph_risk + trial.graph_margin < plain_risk else plain
+    bar = best_of(trial.run(*smoothed)).risk + trial.graph_margin
+    return [smoothed] if all(best_of(trial.run(*pair)).risk > bar for pair in plain) else plain
 
 
 def _risk_members(training: TrainingSet) -> list[Member]:
