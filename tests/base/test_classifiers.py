@@ -59,7 +59,7 @@ def test_defaults_find_a_curved_boundary(kind):
 def test_purr_beats_ordinary_pu_learning_on_shifted_digits():
     task = load_digits_shift(random_state=0)
     ours = apu.PURRClassifier(prior_tr=0.4, prior_te=0.5, cv=3, random_state=0).fit(*sets_of(task))
-    plain = apu.PUClassifier(prior=0.4, cv=3, random_state=0).fit(task.P, task.U_tr)
+    plain = apu.PUClassifier(prior=0.4, kernel="rbf", cv=3, random_state=0).fit(task.P, task.U_tr)
     assert error(ours, task) < 0.15
     assert error(plain, task) > 0.3
 
