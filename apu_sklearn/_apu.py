@@ -5,14 +5,17 @@ from functools import partial
 from typing import Any, ClassVar
 
 from ._base.risk_classifier import RiskClassifier
+from ._diagnosis.survey import Survey, SurveyModels
 from ._estimates.held_out import Priors
 from ._learning.risk_fit import NegativeWeights
+from ._learning.step_one import ContrastStepOne
 from ._pu import PUClassifier
 from ._sets.arguments import FitInput
+from ._sets.columns import record_columns
 from ._sets.sets import Sets
 from ._utils.checks import is_auto
 from ._utils.docstrings import document
-from ._utils.typing import Array
+from ._utils.typing import Array, Prior
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
 from .risks import _formulas
 
@@ -43,6 +46,7 @@ class PURRClassifier(RiskClassifier):
     Attributes
     ----------
     {prior_attributes}
+    {findings}
     {model_attributes}
     {fit_attributes}
     {input_attributes}
@@ -60,8 +64,8 @@ class PURRClassifier(RiskClassifier):
     def __init__(
         self,
         *,
-        prior_tr: float | str = "auto",
-        prior_te: float | str = "auto",
+        prior_tr: Prior = "auto",
+        prior_te: Prior = "auto",
         kernel: Any = "auto",
         alpha: float | str = "auto",
         gamma: float | str = "auto",
@@ -100,8 +104,12 @@ class _TwoStepClassifier(RiskClassifier):
     _default_method: ClassVar[str]
     weighter: Any
 
-    def _negative_weights(self, inputs: FitInput, sets: Sets) -> NegativeWeights:
+    def _negative_weights(
+        self, inputs: FitInput, sets: Sets, survey: Survey | None
+    ) -> NegativeWeights:
         weighter = self.weighter
+        if weighter is None and survey is not None and self.prior_tr_:
+            return self._reuse_step_one(inputs, sets, survey.models)
         if weighter is None:
             model = PUClassifier(
                 loss="logistic",
@@ -117,6 +125,20 @@ class _TwoStepClassifier(RiskClassifier):
         )
         return negative_weights
 
+    def _reuse_step_one(
+        self, inputs: FitInput, sets: Sets, models: SurveyModels
+    ) -> NegativeWeights:
+        """Make the weighter from the priors' estimate, which has told P from U_tr already."""
+        a, method = self.prior_tr_, self._default_method
+        step = ContrastStepOne(sets.source, models.source, models.folds, models.features, a, method)
+        self.weighter_ = weighter = SurrogateNegativeWeighter(prior_tr=a, method=method, cv=self.cv)
+        record_columns(weighter, inputs.template)
+        weighter._findings_, weighter.prior_tr_ = [], a
+        weighter._score_, weighter._rule_ = step.score, step.rule
+        weighter.weights_ = step.rule(step.score(inputs.tables.U_tr))
+        weighter.weights_[inputs.weights.U_tr > 0] = step.weights
+        return step.negative_weights
+
 
 @document
 class PU2wUUClassifier(_TwoStepClassifier):
@@ -124,7 +146,8 @@ class PU2wUUClassifier(_TwoStepClassifier):
 
     ``fit(P, U_tr, U_te)`` uses P only to find the negatives. By default step 1 is a logistic
     abs-PU model with this classifier's `kernel`, `gamma` and stated `n_components`, and top-k
-    weights: any weight left on a source positive would teach step 2 that it is negative.
+    weights: any weight left on a source positive would teach step 2 that it is negative. If a prior
+    is estimated, that estimate's model of P against U_tr serves as step 1.
 
     Parameters
     ----------
@@ -143,6 +166,7 @@ class PU2wUUClassifier(_TwoStepClassifier):
     Attributes
     ----------
     {prior_attributes}
+    {findings}
     weighter_ : SurrogateNegativeWeighter
         The fitted step 1.
     {model_attributes}
@@ -164,8 +188,8 @@ class PU2wUUClassifier(_TwoStepClassifier):
     def __init__(
         self,
         *,
-        prior_tr: float | str = "auto",
-        prior_te: float | str = "auto",
+        prior_tr: Prior = "auto",
+        prior_te: Prior = "auto",
         weighter: Any = None,
         kernel: Any = "auto",
         alpha: float | str = "auto",
@@ -208,7 +232,8 @@ class PU2aPNUClassifier(_TwoStepClassifier):
 
     ``fit(P, U_tr, U_te)`` gains where the target's positives resemble P, and loses where they do
     not. By default step 1 is a logistic abs-PU model with this classifier's `kernel`, `gamma` and
-    stated `n_components`, and soft weights.
+    stated `n_components`, and soft weights. If a prior is estimated, that estimate's model of P
+    against U_tr serves as step 1.
 
     Parameters
     ----------
@@ -228,6 +253,7 @@ class PU2aPNUClassifier(_TwoStepClassifier):
     Attributes
     ----------
     {prior_attributes}
+    {findings}
     weighter_ : SurrogateNegativeWeighter
         The fitted step 1.
     {model_attributes}
@@ -249,8 +275,8 @@ class PU2aPNUClassifier(_TwoStepClassifier):
     def __init__(
         self,
         *,
-        prior_tr: float | str = "auto",
-        prior_te: float | str = "auto",
+        prior_tr: Prior = "auto",
+        prior_te: Prior = "auto",
         rho: float = 0.5,
         weighter: Any = None,
         kernel: Any = "auto",

@@ -1,12 +1,15 @@
 """Both steps with any probabilistic classifier."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.utils import Tags, get_tags
 
 from ._base.classifier import SetsClassifier
+from ._diagnosis.growth import as_soft_labels
+from ._diagnosis.survey import Survey
 from ._estimates.calibration import calibrate
 from ._estimates.held_out import HeldOut
 from ._learning.contrast import wrapped_contrast
@@ -16,7 +19,9 @@ from ._learning.wrapped import fit_ratio
 from ._models.fitted import Blend, PlugInOdds, TargetShare
 from ._sets.arguments import FitInput
 from ._sets.folds import Folds
+from ._sets.sets import Sets
 from ._utils.docstrings import document
+from ._utils.typing import Prior
 from ._weighter import SurrogateNegativeWeighter, fit_weighter
 
 
@@ -47,10 +52,12 @@ class PlugInClassifier(SetsClassifier):
     Attributes
     ----------
     {prior_attributes}
+    {findings}
     weighter_ : SurrogateNegativeWeighter
         The fitted step 1: by default `estimator` with top-k weights.
     estimator_ : classifier
-        The fitted step 2. Its class 1 is U_te, not the positives.
+        The fitted step 2. Its class 1 is U_te, not the positives. Where much of the growth is
+        negatives, it is trained again, and class 1 is then the likely positives.
     {input_attributes}
 
     Examples
@@ -68,8 +75,8 @@ class PlugInClassifier(SetsClassifier):
         self,
         estimator: Any = None,
         *,
-        prior_tr: float | str = "auto",
-        prior_te: float | str = "auto",
+        prior_tr: Prior = "auto",
+        prior_te: Prior = "auto",
         weighter: Any = None,
         cv: int = 3,
         calibration: str | None = "auto",
@@ -90,7 +97,8 @@ class PlugInClassifier(SetsClassifier):
 
     def _fit(self, inputs: FitInput, seed: int) -> None:
         inputs, sets = self._read_sets(inputs, seed)
-        priors, estimator, weighter = self._fit_priors(inputs, sets), self._wrapped(), self.weighter
+        settled = self._fit_priors(inputs, sets)
+        priors, estimator, weighter = settled.priors, self._wrapped(), self.weighter
         if weighter is None:
             weighter = SurrogateNegativeWeighter(estimator, method="top_k", cv=self.cv)
         self.weighter_, negative_weights = fit_weighter(
@@ -114,9 +122,23 @@ class PlugInClassifier(SetsClassifier):
                 TargetShare(ratio), held_out, sets.U_te, *link
             )
             self._note(findings)
-            self._score_ = Blend((TargetShare(ratio),), np.array([slope]), offset)
+            log_odds = Blend((TargetShare(ratio),), np.array([slope]), offset)
+            survey = self._check_priors(settled, inputs, sets, held_out)
+            if survey is not None and survey.posterior.is_growth_misleading:
+                log_odds = self._refit_to_posterior(log_odds, sets, survey)
+            shift = self._offset_to_prior(log_odds, sets)
+            self._score_ = replace(log_odds, offset=log_odds.offset + shift)
             held_out = held_out.rescaled(slope, offset)
-        self._check_fit(inputs, sets, held_out)
+        self._check_fit(sets, held_out)
+
+    def _refit_to_posterior(self, log_odds: Blend, sets: Sets, survey: Survey) -> Blend:
+        """Train step 2 again, on the probabilities that allow for drift."""
+        pair, b = as_soft_labels(survey, log_odds, sets).pick("P", "U_tr"), survey.priors.b
+        masses = b * len(pair.first), (1 - b) * len(pair.first)
+        X, weights = pair.map(lambda sample: sample.X), pair.map(lambda sample: sample.weights)
+        ratio = fit_ratio(self._wrapped(), X, weights, sets.seed, masses)
+        self.estimator_ = ratio.estimator
+        return Blend((ratio,), np.ones(1), float(logit(b)))
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._wrapped()).input_tags

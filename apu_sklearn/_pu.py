@@ -12,7 +12,7 @@ from ._estimates.held_out import Priors
 from ._learning.risk_fit import Fit
 from ._sets.sets import Sets
 from ._utils.docstrings import document
-from ._utils.typing import Array
+from ._utils.typing import Array, Prior
 from .risks import _formulas
 
 
@@ -70,7 +70,7 @@ class PUClassifier(_TwoSetClassifier):
     def __init__(
         self,
         *,
-        prior: float | str = "auto",
+        prior: Prior = "auto",
         kernel: Any = "auto",
         alpha: float | str = "auto",
         gamma: float | str = "auto",
@@ -145,7 +145,7 @@ class PUSBClassifier(_TwoSetClassifier):
     def __init__(
         self,
         *,
-        prior: float | str = "auto",
+        prior: Prior = "auto",
         kernel: Any = "auto",
         alpha: float | str = "auto",
         gamma: float | str = "auto",
@@ -174,6 +174,9 @@ class PUSBClassifier(_TwoSetClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    # The threshold follows the prior here, and not the mean.
+    _matches_prior = False
 
     def _link(self, fit: Fit, sets: Sets) -> tuple[float, float]:
         scores = fit.model(sets.U_tr.X)

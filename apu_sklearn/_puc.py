@@ -23,10 +23,10 @@ from ._sets.arguments import FitInput
 from ._sets.folds import TUNING_ROWS, Folds
 from ._sets.sets import Sets
 from ._sets.tables import take
-from ._utils.checks import is_auto
+from ._utils.checks import is_auto, is_open
 from ._utils.docstrings import document
 from ._utils.named import Named
-from ._utils.typing import Array
+from ._utils.typing import Array, Prior
 
 _ETAS = (0.1, 0.5, 0.9)
 _ALPHAS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -99,7 +99,7 @@ class PUcClassifier(LinearScoreClassifier):
 
     Parameters
     ----------
-    prior_tr : float or "auto", default="auto"
+    prior_tr : float, (float, float) or "auto", default="auto"
         The share of positives in U_tr, above 0. ``"auto"`` estimates it.
     {model}
     eta : float or "auto", default="auto"
@@ -132,7 +132,7 @@ class PUcClassifier(LinearScoreClassifier):
     def __init__(
         self,
         *,
-        prior_tr: float | str = "auto",
+        prior_tr: Prior = "auto",
         kernel: Any = "auto",
         alpha: float | str = "auto",
         gamma: float | str = "auto",
@@ -154,12 +154,13 @@ class PUcClassifier(LinearScoreClassifier):
         inputs, sets = self._read_sets(inputs, seed)
         check_landmark_memory(sets, self.kernel, self.n_components)
         source, tuning_sample = sets.source, sets.sample(TUNING_ROWS)
-        if self.prior_tr == 0:
+        if not is_open(self.prior_tr) and self.prior_tr == 0:
             raise ValueError(
                 "PUcClassifier learns only from U_tr's positives, so prior_tr cannot be 0. Use "
                 "PURRClassifier."
             )
-        a = self._record_priors(self._settle(inputs, source, self.prior_tr, self.prior_tr)).a
+        settled = self._record_priors(self._settle(inputs, source, self.prior_tr, self.prior_tr))
+        a = settled.priors.a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
         *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
@@ -189,9 +190,9 @@ class PUcClassifier(LinearScoreClassifier):
         implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
         self._intervals_["prior_te"] = Estimate.exactly(self.prior_te_)
-        if not self._is_checked_:
+        if settled.survey is None:
             self._note(check_source(best.scores, tuning_sample.source, a, self._from_labels_))
-        self._check_fit(inputs, sets, None)
+        self._check_fit(sets, None)
 
     @staticmethod
     def _weights(ratios: dict[float, LinearScore], eta: float, source: Sets) -> Named[Array]:

@@ -18,7 +18,7 @@ from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
 from ._utils.named import Named
 from ._utils.threads import one_thread_if_small
-from ._utils.typing import Table
+from ._utils.typing import Prior, Table
 
 __all__ = ["check_assumptions"]
 
@@ -84,7 +84,6 @@ class Diagnosis:
 
 def _positives_shifted(survey: Survey) -> bool:
     """Test U_te against what it would be with the source's positives."""
-    assert survey.models is not None
     sets, folds, (a, b) = survey.sets, survey.models.folds, survey.priors
     scores = survey.models.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(
         expit
@@ -110,8 +109,8 @@ def check_assumptions(
     U_tr: Table,
     U_te: Table,
     *,
-    prior_tr: float | str = "auto",
-    prior_te: float | str = "auto",
+    prior_tr: Prior = "auto",
+    prior_te: Prior = "auto",
     groups: Any = None,
     y_tr: Any = None,
     y_te: Any = None,
@@ -125,7 +124,7 @@ def check_assumptions(
     Parameters
     ----------
     {raw_sets}
-    prior_tr, prior_te : float or "auto", default="auto"
+    prior_tr, prior_te : float, (float, float) or "auto", default="auto"
         The shares of positives, if you know them.
     {groups}
     {labels}
@@ -153,7 +152,7 @@ def check_assumptions(
     False
     """
     inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
-    advice = "AutoAPUClassifier corrects for that as far as the data allows."
+    advice = "A classifier corrects for that as far as the data allows."
     inputs, survey, on_input, findings = examine(inputs, prior_tr, prior_te, random_state, advice)
     warn_of(on_input)
     kinds = {finding.kind for finding in findings}

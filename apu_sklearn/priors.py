@@ -9,7 +9,7 @@ from ._sets.arguments import read_fit_input
 from ._utils.docstrings import document
 from ._utils.findings import warn_of
 from ._utils.threads import one_thread_if_small
-from ._utils.typing import Table
+from ._utils.typing import Prior, Table
 
 __all__ = ["estimate_priors"]
 
@@ -37,25 +37,24 @@ def estimate_priors(
     U_tr: Table,
     U_te: Table,
     *,
-    prior_tr: float | str = "auto",
-    prior_te: float | str = "auto",
+    prior_tr: Prior = "auto",
+    prior_te: Prior = "auto",
     groups: Any = None,
     y_tr: Any = None,
     y_te: Any = None,
     random_state: Any = None,
 ) -> PriorEstimates:
-    """Estimate the shares of positives in U_tr and U_te, by best bin estimation.
+    """Estimate the shares of positives in U_tr and U_te, as the medians of one posterior.
 
-    This assumes more than the classifiers do: some region must hold only source positives, and
-    some region only negatives. Where the classes overlap, `prior_tr` comes out too high, `prior_te`
-    may err either way, and the intervals widen. A change in the negatives' mix is noticed, but a
-    new kind of negative beside the old ones looks exactly like more positives.
+    The estimates are sharp where the classes part and the negatives stay. Where the classes overlap
+    or the negatives drift, `prior_tr` leans to 10%, `prior_te` to `prior_tr`, and the intervals
+    widen. A new kind of negative beside the old ones looks exactly like more positives.
 
     Parameters
     ----------
     {raw_sets}
-    prior_tr, prior_te : float or "auto", default="auto"
-        State one that you know, and only the other is estimated.
+    prior_tr, prior_te : float, (float, float) or "auto", default="auto"
+        What you know of each. A number is kept, and an estimate stays within a range.
     {groups}
     {labels}
     {random_state}
@@ -63,8 +62,8 @@ def estimate_priors(
     Returns
     -------
     result : object
-        Its `prior_tr` and `prior_te` each have a `value`, kept between 0.01 and 0.99, and the ends
-        `low` and `high` of an interval: 95% for sampling error, widened for overlap and drift. Its
+        Its `prior_tr` and `prior_te` each have a `value`, and the ends `low` and `high` of a 95%
+        interval, which without labels also reaches up to all that is like P, or all that grew. Its
         `negative_shift` is ``"none"``, ``"remixed"`` or ``"new"``.
 
     Warns

@@ -6,25 +6,42 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._diagnosis.growth import as_soft_labels
+from .._diagnosis.survey import Survey
 from .._estimates.calibration import calibrate
-from .._estimates.held_out import Priors
+from .._estimates.held_out import Priors, match_share
 from .._learning.labels import link_with_labels
 from .._learning.risk_fit import Fit, NegativeWeights, RiskMinimiser
 from .._models.feature_grid import FeatureCandidate
 from .._models.fitted import LinearScore
 from .._models.landmarks import check_landmark_memory
 from .._sets.arguments import FitInput
+from .._sets.folds import Folds
 from .._sets.sets import Sets
 from .._solver.solver import Solver
 from .._utils.checks import is_auto
 from .._utils.findings import Finding
+from .._utils.row_limits import SURVEY_ROWS
 from .._utils.typing import Array
 from .._utils.warnings import warn
-from ..risks._formulas import Risk
+from ..risks._formulas import Risk, contrast
 from .classifier import SetsClassifier
 
 # Raw scores live on a scale of 1; a spread below this is a penalty's doing.
 _FLAT_SCORES = 1e-2
+# Probabilities are far less noisy than labels, so a fit to them needs only a weak penalty.
+_REFIT_ALPHA = 1e-4
+
+
+def _refit_to_posterior(
+    model: LinearScore, space: FeatureCandidate, sets: Sets, survey: Survey
+) -> LinearScore:
+    """Fit a logistic model, on the same features, to the probabilities that allow for drift."""
+    pair = as_soft_labels(survey, model, sets)
+    design, solver = space.design(pair), Solver(Risk(contrast, "logistic", "none")).rough
+    x = solver.solve(design, Folds.whole(pair).weights(), np.array([_REFIT_ALPHA])).x
+    refitted, U_te = design.model(x[0]), sets.sample(SURVEY_ROWS).U_te
+    return refitted.rescaled(1.0, match_share(refitted(U_te.X), U_te.weights, survey.priors.b))
 
 
 class LinearScoreClassifier(SetsClassifier):
@@ -51,12 +68,15 @@ class RiskClassifier(LinearScoreClassifier):
     max_iter: int
     tol: float
     n_jobs: int | None
+    _matches_prior = True
 
     def _formula(self, priors: Priors) -> Callable[..., Array]:
         """Return a formula of `_formulas` with its constants bound."""
         raise NotImplementedError
 
-    def _negative_weights(self, inputs: FitInput, sets: Sets) -> NegativeWeights | None:
+    def _negative_weights(
+        self, inputs: FitInput, sets: Sets, survey: Survey | None
+    ) -> NegativeWeights | None:
         """Return the weights that make U_tr stand for the negatives, if the risk wants that."""
         return None
 
@@ -91,13 +111,20 @@ class RiskClassifier(LinearScoreClassifier):
     def _fit(self, inputs: FitInput, seed: int) -> None:
         inputs, sets = self._read_sets(inputs, seed)
         check_landmark_memory(sets, self.kernel, self.n_components)
-        priors = self._fit_priors(inputs, sets)
-        learner = self._learner(priors, self._negative_weights(inputs, sets))
+        settled = self._fit_priors(inputs, sets)
+        negative_weights = self._negative_weights(inputs, sets, settled.survey)
+        learner = self._learner(settled.priors, negative_weights)
         fit = learner.fit(sets, hold_out=self.calibration is not None)
         if not np.isfinite(fit.solution.mean_trace()[-1]):
             raise ValueError("The risk overflows on this data. Scale the columns, or raise alpha.")
+        survey = self._check_priors(settled, inputs, sets, fit.held_out)
         slope, offset = self._link(fit, sets)
-        self._keep(fit.model.rescaled(slope, offset), fit.space, fit.alpha)
+        model = fit.model.rescaled(slope, offset)
+        if self.calibration is not None:
+            if survey is not None and survey.posterior.is_growth_misleading:
+                model = _refit_to_posterior(model, fit.space, sets, survey)
+            model = model.rescaled(1.0, self._offset_to_prior(model, sets) * self._matches_prior)
+        self._keep(model, fit.space, fit.alpha)
         self.risk_trace_ = fit.solution.mean_trace()
         self.risk_, self.n_iter_ = float(self.risk_trace_[-1]), len(self.risk_trace_) - 1
         if learner.report:
@@ -118,4 +145,4 @@ class RiskClassifier(LinearScoreClassifier):
                 'strong, or the columns uninformative. Lower alpha, or leave it "auto".'
             )
             self._note([Finding("flat", message)])
-        self._check_fit(inputs, sets, held_out and held_out.rescaled(slope or 1.0, offset))
+        self._check_fit(sets, held_out and held_out.rescaled(slope or 1.0, offset))

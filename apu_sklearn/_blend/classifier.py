@@ -4,16 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._base.classifier import SetsClassifier
 from .._base.explaining import ExplainingMixin
 from .._base.settling import Settled
 from .._diagnosis.checks.ordered import check_survey
 from .._diagnosis.checks.sizes import check_sizes
-from .._diagnosis.drift import shift_evidence
 from .._diagnosis.entry import encode
 from .._diagnosis.survey import Survey, take_survey
 from .._estimates.calibration import calibrate
@@ -22,11 +19,10 @@ from .._sets.arguments import FitInput
 from .._sets.numeric import check_matrix
 from .._sets.sets import Sets
 from .._utils.docstrings import document
-from .._utils.findings import Finding
 from .._utils.row_limits import STACKING_ROWS
 from .._utils.threads import one_thread_if_small
-from .._utils.typing import Array, Table
-from .drift_policy import HANDLING, choose_policy, with_fallback
+from .._utils.typing import Array, Prior, Table
+from .drift_policy import choose_policy
 from .known_kinds import learn_known
 from .learners import learn
 from .log_odds import FinalModel, calibrated, final_model
@@ -76,8 +72,6 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
     Attributes
     ----------
     {prior_attributes}
-    prior_tr_interval_, prior_te_interval_ : tuple of float
-        Their ``(low, high)``: 95% for sampling error, widened for overlap and drift.
     negative_shift_ : {"none", "remixed", "new"}
         What became of the negatives. If they have moved, rows like P stay on top, and what grew
         in U_te counts for less.
@@ -89,7 +83,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         blend, which labels can make negative; the `held_out_risk` behind that weight (a Brier risk,
         lower is better); its `estimated_error`; and its `best_model` and `best_alpha`. The same
         held-out rows chose the models, so the errors are a little optimistic. It leaves out the
-        model of P alone, which takes over as far as U_te misleads or shows no shift.
+        model of P alone, which takes over as far as U_te is misleading or small.
     {input_attributes}
 
     Examples
@@ -110,8 +104,8 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
     def __init__(
         self,
         *,
-        prior_tr: float | str = "auto",
-        prior_te: float | str = "auto",
+        prior_tr: Prior = "auto",
+        prior_te: Prior = "auto",
         negative_shift: str | None = "auto",
         cv: int = 5,
         n_jobs: int | None = None,
@@ -141,8 +135,8 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         priors, may_shift = self._stated_priors(), self.negative_shift is not None
         survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
         findings += check_sizes(sets)
-        findings += check_survey(survey, inputs, sets, HANDLING * (survey.shift != "none"))
-        self._record_priors(Settled(survey.source.prior, survey.target.prior, findings))
+        findings += check_survey(survey, inputs, sets)
+        self._record_priors(Settled(survey.source.prior, survey.target.prior, findings, survey))
 
         # Cross-validate every member, and stack them on their held-out scores.
         policy = choose_policy(survey)
@@ -151,21 +145,19 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         mixture = weigh(learn(training, policy), validation, policy.even_share)
         blend = calibrated(mixture, validation)
 
-        # Join them with a model of P alone, as far as U_te is misleading or has nothing to add.
-        evidence = shift_evidence(blend.held_out.values.map(expit), training.source.scores, sets)
-        policy = with_fallback(policy, survey, evidence)
-        known = learn_known(training, sets, policy) if policy.needs_known else None
+        # Join them with a model of P alone, as far as U_te is misleading or noisy.
+        known = learn_known(training, sets, survey, policy) if policy.needs_known else None
         final = final_model(blend, known, policy)
         self._note(final.findings)
 
         self._keep(survey, final, sets)
-        self._check_fit(inputs, sets, final.members.held_out)
+        self._check_fit(sets, final.members.held_out)
 
     def _keep(self, survey: Survey, final: FinalModel, sets: Sets) -> None:
         """Store plain functions and arrays, and nothing that holds the sets."""
-        assert survey.models is not None
         self.negative_shift_ = survey.shift
-        self._score_ = replace(final.model, features=survey.models.features)
+        model = replace(final.model, features=survey.models.features)
+        self._score_ = replace(model, offset=model.offset + self._offset_to_prior(model, sets))
         self._novelty_ = fit_novelty(survey.models, survey.priors.b)
         # The held-out log-odds of U_te's rows of non-zero weight.
         self._scores_te_ = final.scores.astype(np.float32)
@@ -177,29 +169,6 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
                 report(
                     f"{name:15} weight {weight:.2f}, held-out risk {risk:.4f}, error {error:.3f}"
                 )
-
-    @property
-    def findings_(self) -> list[Finding]:
-        """All that the checks found, causes before their effects."""
-        check_is_fitted(self)
-        # A model saved before 0.3.0 kept none.
-        return getattr(self, "_findings_", [])
-
-    @property
-    def prior_tr_interval_(self) -> tuple[float, float]:
-        """The least and the most that `prior_tr_` may be."""
-        return self._interval("prior_tr")
-
-    @property
-    def prior_te_interval_(self) -> tuple[float, float]:
-        """The least and the most that `prior_te_` may be."""
-        return self._interval("prior_te")
-
-    def _interval(self, name: str) -> tuple[float, float]:
-        check_is_fitted(self)
-        # A model saved by 0.1.0 may have kept none.
-        found = getattr(self, "_intervals_", {}).get(name)
-        return (0.0, 1.0) if found is None else (float(found.low), float(found.high))
 
     @one_thread_if_small
     def predict_novelty(self, X: Table) -> Array:

@@ -1,12 +1,18 @@
 """The blend's model of the known kinds of positive: P against the unlabeled rows."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit
 
+from .._diagnosis.growth import known_log_odds
+from .._diagnosis.survey import Survey
+from .._estimates.held_out import match_share
 from .._learning.known import fit_known
 from .._models.fitted import Blend, Bounded
 from .._sets.sets import Pair, Sample, Samples
 from .._utils.blocks import normalised
 from .._utils.row_limits import SURVEY_ROWS
+from .._utils.typing import Array
 from .drift_policy import DriftPolicy
 from .member import Ensemble, Member, Terms
 from .training_set import TrainingSet
@@ -14,13 +20,10 @@ from .training_set import TrainingSet
 # The shares of boosted trees, extra trees, a linear and a kernel model, in `fit_known`'s order. The
 # review loop's backtests give the trees about twice the weight of the other two.
 _SOURCE_SHARES = (0.35, 0.35, 0.15, 0.15)
-# Outside the source, trees are flat and the kernel width that step 1 tuned no longer suits. The two
-# smooth models then count twice as much as the trees, and step 1 as much as one of them.
-_OUTSIDE_WEIGHT, _OUTSIDE_SHARES = 0.75, (1 / 6, 1 / 6, 1 / 3, 1 / 3)
 # Negatives that grew in U_te form small clusters, which only the trees can cut out.
 _POOLED_SHARES = (0.5, 0.5)
-# Penalties and bounds shrink every one of these log ratios, by about this factor.
-_SLOPE = 1.7
+# A smaller weight is not worth the time that those trees take.
+_LEAST_WEIGHT = 0.05
 
 
 def _pooled(sets: Samples) -> Sample:
@@ -49,27 +52,40 @@ def _step_one(training: TrainingSet) -> Member:
     )
 
 
-def learn_known(training: TrainingSet, sets: Samples, policy: DriftPolicy) -> Member:
-    """Return a log ratio of P to the unlabeled rows. `sets` holds the rows' original weights.
+def _calibration_slope(scores: Array, survey: Survey) -> float:
+    """Return the slope at which U_te's `scores` (n_rows,) best match the posterior's f."""
+    weights, b = survey.sets.U_te.weights, survey.priors.b
+    f = known_log_odds(survey)
+    f = expit(f + match_share(f, weights, b))
+
+    def log_loss(slope: float) -> float:
+        z = slope * scores + match_share(slope * scores, weights, b)
+        return float(weights @ (np.logaddexp(0, z) - f * z))
+
+    return float(minimize_scalar(log_loss, bounds=(0.05, 10), options={"xatol": 0.01}).x)
+
+
+def learn_known(
+    training: TrainingSet, sets: Samples, survey: Survey, policy: DriftPolicy
+) -> Member:
+    """Return the log-odds of f, up to an offset. `sets` holds the rows' original weights.
 
     It is the average of step 1's tuned model and of the review loop's models of P against U_tr.
     Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the loop's
     models first. Only step 1's scores are held out, but no model has seen a label of U_te.
     """
     rows = training.contraster.for_trees(training.folds).sets
-    pooled_weight = policy.pooled_weight
-    source_weight, shares = max(1 / 2 - pooled_weight, 0.0), _SOURCE_SHARES
-    if policy.extrapolates:
-        source_weight, shares = _OUTSIDE_WEIGHT, _OUTSIDE_SHARES
+    pooled_weight = policy.pooled_weight * (policy.pooled_weight > _LEAST_WEIGHT)
+    source_weight = max(1 / 2 - pooled_weight, 0.0)
     weighted = [(1 - source_weight - pooled_weight, _step_one(training))]
     if source_weight:
         pair = Pair.of(rows.P, rows.U_tr, rows.seed)
-        weighted.append((source_weight, _fitted("Source", pair, shares, training, rows)))
+        weighted.append((source_weight, _fitted("Source", pair, _SOURCE_SHARES, training, rows)))
     if pooled_weight:
         original = rows.with_weights(sets.weights)
         pair = Pair.of(original.P, _pooled(original), rows.seed)
         weighted.append((pooled_weight, _fitted("Pooled", pair, _POOLED_SHARES, training, rows)))
-    known = Ensemble(
-        [member for _, member in weighted], _SLOPE * np.array([w for w, _ in weighted])
-    )
+    known = Ensemble([member for _, member in weighted], np.array([w for w, _ in weighted]))
+    scores = survey.sets.U_te.part_of(known.held_out.values.U_te)
+    known = known.rescaled(_calibration_slope(scores, survey))
     return Member("Known", known.terms, known.held_out)

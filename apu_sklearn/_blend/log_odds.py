@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from .._diagnosis.growth import Split
 from .._estimates.calibration import calibrate, refine
-from .._estimates.held_out import match_share
 from .._learning.labels import correct
 from .._models.fitted import Blend, Either
 from .._sets.sets import Samples
@@ -35,32 +35,17 @@ def calibrated(mixture: Ensemble, validation: Samples) -> Ensemble:
     return mixture.rescaled(*refine(held_out, *calibrate(held_out, trust=0)))
 
 
-def _with_mean(log_odds: Ensemble, share: float) -> Ensemble:
-    """Shift log-odds so that their probabilities average to `share` over U_te."""
-    held_out = log_odds.held_out
-    offset = match_share(held_out.values.U_te, held_out.samples.U_te.weights, share)
-    return log_odds.rescaled(1.0, offset)
-
-
-def _either(blend: Ensemble, known: Ensemble, policy: DriftPolicy) -> Ensemble:
-    """Return the log-odds of ``f + (1 − f)·growth_weight·h``."""
-    f = _with_mean(known, policy.known_share)
-    h = blend if policy.growth_share is None else _with_mean(blend, policy.growth_share)
-    chances = h.held_out.values.map(lambda z: policy.growth_weight * expit(z))
-    values = f.held_out.values.map(Either.of, chances)
-    model = Either(f.model(), h.model(), policy.growth_weight)
+def _with_known(blend: Ensemble, known: Member, split: Split) -> Ensemble:
+    """Return the log-odds of ``f + (1 − f)·w·h``, where the blend gives h."""
+    U_te = blend.held_out.samples.U_te
+    offsets = split.offsets(known.held_out.values.U_te, blend.held_out.values.U_te, U_te.weights)
+    f, h = Ensemble([known], np.ones(1), offsets[0]), blend.rescaled(1.0, offsets[1])
+    if not split.growth_weight:
+        return f
+    grown = h.held_out.values.map(lambda z: split.growth_weight * expit(z))
+    values = f.held_out.values.map(Either.of, grown)
+    model = Either(f.model(), h.model(), split.growth_weight)
     return Ensemble([Member("Either", [(1.0, model)], h.held_out.with_values(values))], np.ones(1))
-
-
-def _with_known(blend: Ensemble, known: Member, policy: DriftPolicy) -> Ensemble:
-    """Join the members and the known kinds by the policy's formulas, with prior_te as the mean."""
-    b, alone = blend.held_out.priors.b, Ensemble([known], np.ones(1))
-    if policy.fallback == 1 or not policy.growth_weight:
-        return _with_mean(alone, b)
-    joined = _either(blend, alone, policy) if policy.known_share else blend
-    if policy.fallback:
-        joined = joined.rescaled(1 - policy.fallback).plus([known], np.array([policy.fallback]))
-    return _with_mean(joined, b)
 
 
 def final_model(blend: Ensemble, known: Member | None, policy: DriftPolicy) -> FinalModel:
@@ -68,7 +53,7 @@ def final_model(blend: Ensemble, known: Member | None, policy: DriftPolicy) -> F
 
     Labels on U_te then correct the result to ``slope·log-odds + offset + Σ weight·member``.
     """
-    whole = blend if known is None else _with_known(blend, known, policy)
+    whole = blend if known is None else _with_known(blend, known, policy.split)
     U_te = blend.held_out.samples.U_te
     if not len(U_te.labeled):
         return FinalModel(whole.model(), whole.held_out.values.U_te, blend)

@@ -9,7 +9,6 @@ from .._diagnosis.survey import Survey, kept_weights
 from .._estimates.calibration import calibrate
 from .._estimates.held_out import HeldOut, Priors, match_share
 from .._learning.contrast import Contrast, Contraster
-from .._learning.step_one import surrogate_negatives
 from .._models.scaling import as_single
 from .._sets.folds import Folds
 from .._sets.sets import Sets
@@ -45,17 +44,18 @@ def _possible_negatives(scores: Named[Array], source: Sets, a: float) -> Named[A
 def prepare_training_set(survey: Survey, policy: DriftPolicy, sets: Sets) -> TrainingSet:
     """Go from the surveyed rows to all those of `sets`, which hold (n_rows, n_columns) each."""
     models = survey.models
-    assert models is not None
+    assert models.target is not None and models.kept is not None
     folds, source, target, priors = models.folds, models.source, models.target, survey.priors
     if survey.sets.is_subsample:
         sets = as_single(sets, models.features)
         folds = Folds.split(sets, len(folds))
         source, target = (c.extended(survey.sets, sets) for c in (source, target))
-        # On so many rows no single one moves a score, so one set of factors serves every fold.
-        kept = kept_weights(sets.U_tr, [source.scores.U_tr], models.removed, sets.seed)
     else:
-        sets, kept = survey.sets, models.kept
-    negatives = surrogate_negatives(sets.U_tr, source.scores.U_tr, models.removed, sets.seed)
+        sets = survey.sets
+    held_out = kept_weights(sets.U_tr, [source.scores.U_tr], survey.sets.U_tr, survey.known.U_tr)
+    negatives = sets.U_tr.reweighted(held_out[0])
+    # On very many rows no single one moves a score, so one set of factors serves every fold.
+    kept = held_out if survey.sets.is_subsample else models.kept
     if policy.has_drifted:
         moved, a = rebalanced(sets, target.scores, negatives, priors.a)
         priors, folds = Priors(a, priors.b), Folds(moved, folds.masks)

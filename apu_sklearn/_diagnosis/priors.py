@@ -50,37 +50,34 @@ def check_picked(name: str, sample: Sample, scores: Sequence[Array] = ()) -> lis
     return [Finding("labels_picked", message, COUNTS)] * is_picked
 
 
-def _deviation(estimate: Estimate) -> float:
-    return max(estimate.high - estimate.value, estimate.value - estimate.low) / Z95
+def read_labels(
+    name: str, sample: Sample, scores: Sequence[Array] = ()
+) -> tuple[Estimate | None, list[Finding]]:
+    """Return the labels' share of positives, if there are any and they were picked at random."""
+    findings = check_picked(name, sample, scores)
+    is_usable = len(sample.labeled) and not findings
+    return labeled_share(sample, scores) if is_usable else None, findings
 
 
-def with_labeled_share(
-    prior: Estimate, name: str, sample: Sample, scores: Sequence[Array] = ()
-) -> tuple[Estimate, list[Finding]]:
-    """Average a stated or estimated prior with the labels' share, by inverse variances."""
-    if not len(sample.labeled):
-        return prior, []
-    if findings := check_picked(name, sample, scores):
-        return prior, findings
-    found = labeled_share(sample, scores)
-    own, theirs = _deviation(prior) ** 2, _deviation(found) ** 2
-    if abs(found.value - prior.value) > EVIDENCE * np.sqrt(own + theirs):
-        message = (
-            f"The labels put {name} at {found.value:.2f}, against {prior.value:.2f} without them, "
-            "so theirs is used. If the labeled rows were not picked at random, it is biased: label "
-            "random rows."
-        )
-        return clipped_prior(found), [Finding("labels_prior", message, COUNTS)]
-    if not own:
-        return prior, []
-    value = (prior.value * theirs + found.value * own) / (own + theirs)
-    # Each end moves towards the joint interval by the labels' share of the precision, so that a few
-    # labels never widen a lopsided interval.
-    kept, both = theirs / (own + theirs), np.sqrt(own * theirs / (own + theirs))
-    joint = Estimate.from_deviation(value, both)
-    low, high = kept * np.array([prior.low, prior.high]) + (1 - kept) * np.array(
-        [joint.low, joint.high]
+def check_against_labels(name: str, prior: Estimate, labeled: Estimate | None) -> list[Finding]:
+    """Find labels that contradict a stated or estimated prior. The labels then decide."""
+    if labeled is None:
+        return []
+    nearest_end = prior.high if labeled.value > prior.value else prior.low
+    deviation = np.hypot(abs(nearest_end - prior.value) / Z95, labeled.deviation)
+    if abs(labeled.value - prior.value) <= EVIDENCE * deviation:
+        return []
+    message = (
+        f"The labels put {name} at {labeled.value:.2f}, against {prior.value:.2f} without them, so "
+        "theirs is used. If the labeled rows were not picked at random, it is biased: label random "
+        "rows."
     )
-    if high - low > prior.high - prior.low:
-        return prior, []
-    return clipped_prior(Estimate(value, float(low), float(high))), []
+    return [Finding("labels_prior", message, COUNTS)]
+
+
+def stated_or_labeled(prior: float, name: str, sample: Sample) -> tuple[Estimate, list[Finding]]:
+    """Return a stated prior, unless labels on random rows contradict it."""
+    stated, (labeled, findings) = Estimate.exactly(prior), read_labels(name, sample)
+    if labeled and (conflict := check_against_labels(name, stated, labeled)):
+        return clipped_prior(labeled), conflict
+    return stated, findings

@@ -1,8 +1,8 @@
 """The first look at the sets: the priors, the source's negatives, and whether those moved.
 
 It rests on two contrasts, which are cross-validated classifiers of one set against another. P
-against U_tr gives a, the share of positives in U_tr. The rows of U_tr with the lowest scores then
-stand for the negatives. U_te against those gives b, the share of positives in U_te.
+against U_tr gives each row of U_tr its probability of being negative. U_te against those negatives
+shows what grew. `posterior` turns the held-out scores of both into the priors.
 """
 
 from collections.abc import Sequence
@@ -10,28 +10,39 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit, ndtri
 
-from .._estimates.held_out import Priors
-from .._estimates.rates import Z95, Estimate
+from .._estimates.held_out import Priors, match_share
+from .._estimates.rates import Estimate
 from .._learning.contrast import Contrast, Contraster
-from .._learning.step_one import surrogate_negatives
 from .._models.fitted import FeatureMap
 from .._models.scaling import in_single_precision
 from .._sets.folds import Folds
-from .._sets.sets import FEW_ROWS, Sample, Samples, Sets
-from .._utils.checks import is_open
+from .._sets.sets import Sample, Samples, Sets
+from .._utils.checks import is_auto, is_open, is_range
 from .._utils.findings import Finding
 from .._utils.named import Named
 from .._utils.row_limits import SURVEY_ROWS
 from .._utils.typing import Array
-from .drift import OVERLAP_EFFECT, TOP, Curve, overlap_of
-from .priors import with_labeled_share
-from .shares import clipped_prior, mixture_share, narrow_share, target_share
-from .tails import SLACK
+from .._utils.weighted import share_below
+from .drift import Curve
+from .likelihoods import SourceLikelihood, target_likelihood
+from .posterior import (
+    Candidates,
+    GrowthSums,
+    Posterior,
+    joint_posterior,
+    source_posterior,
+)
+from .priors import check_against_labels, read_labels
+from .shares import clipped_prior, narrow_share, target_share
 
-# The shares of the negatives above which the excess of U_te sets a floor under prior_te.
-_TAILS = np.array([TOP, 0.99])
+# No row's weight as a negative is less, so that every fold is left with some negatives.
+_LEAST_WEIGHT = 1e-4
+# A positive left among the negatives does more harm than a negative taken out. Yet the posterior's
+# doubts leave some weight on every positive, even where the classes part. This factor on the
+# log-odds removes it.
+_SHARPNESS = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,35 +51,38 @@ class PriorEvidence:
 
     #: Each set's held-out scores, which are high for this one's positives.
     scores: Named[Array]
-    #: The prior to go on with: stated or estimated, and then weighed against any labels.
+    #: The user's number, range or "auto". It is "auto" too where labels have overruled them.
+    given: Any
+    #: The prior to go on with, and what the scores alone would make of it.
     prior: Estimate
-    is_stated: bool
-    #: The estimate from the scores alone. Its interval allows for overlap and drift.
     found: Estimate
-    #: The scores' bound on the prior. Its interval allows for sampling error only.
+    #: All that is like P, or all that grew. Its interval allows for sampling error only.
     bound: Estimate
     #: Whether many labels on random rows stand behind the prior.
     is_labeled: bool = False
     #: Any conflict between the labels and the prior.
     findings: Sequence[Finding] = ()
-    #: The share of P that scores below the negatives' `TOP` quantile.
-    overlap: float = 0.0
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether nothing but the scores stands behind the prior."""
+        return is_auto(self.given) and not self.is_labeled
 
 
 @dataclass(frozen=True)
 class SurveyModels:
-    """The models behind a survey, which the blend builds on."""
+    """The models behind a survey, which step 1 and the blend build on."""
 
     #: The map from the user's numbers to the surveyed ones.
     features: FeatureMap
     folds: Folds
     contraster: Contraster
-    #: P against U_tr, and the share of U_tr with the top scores that is taken to be positive.
+    #: P against U_tr.
     source: Contrast
-    removed: float
-    #: U_te against the rest of U_tr, and the factors (n_folds, n_tr) that leave that rest.
-    target: Contrast
-    kept: Array
+    #: If there is a U_te: it against the negatives, and the factors (n_folds, n_tr) that leave
+    #: those of U_tr.
+    target: Contrast | None = None
+    kept: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -78,49 +92,25 @@ class Survey:
     #: The rows that were scored.
     sets: Sets
     source: PriorEvidence
-    #: With no U_te, this is `source` and the rest is absent.
+    #: With no U_te, this is `source`, and there is no curve.
     target: PriorEvidence
-    shift: str = "none"
+    posterior: Posterior
+    #: Each row's probability of being positive, if it were in the source.
+    known: Named[Array]
+    models: SurveyModels
     curve: Curve | None = None
-    models: SurveyModels | None = None
     #: Whether U_te is U_tr, as after two ordinary labels.
     is_one_table: bool = False
-
-    @property
-    def is_prior_te_inflated(self) -> bool:
-        """Whether the estimate of prior_te far exceeds prior_tr."""
-        is_estimate = not (self.target.is_stated or self.target.is_labeled)
-        return is_estimate and _far_exceeds(self.priors.b, self.priors.a)
 
     @property
     def priors(self) -> Priors:
         """The priors' values."""
         return Priors(self.source.prior.value, self.target.prior.value)
 
-
-def _far_exceeds(b: float, a: float) -> bool:
-    return bool(a) and b > 2 * a + SLACK
-
-
-def _stated(prior: Any) -> Estimate | None:
-    return None if is_open(prior) else Estimate.exactly(prior)
-
-
-def _widened(estimate: Estimate, below: float, above: float) -> Estimate:
-    return Estimate(estimate.value, max(estimate.low - below, 0.0), min(estimate.high + above, 1.0))
-
-
-def _overlap_margin(overlap: float, share: float) -> float:
-    """Return how far overlapping classes may have moved the estimate `share` of a prior.
-
-    A small estimate rests on a thin tail of the scores, which holds few negatives too. So below a
-    third, the margin shrinks in proportion to the estimate.
-    """
-    return OVERLAP_EFFECT * overlap * min(1.0, 3 * share)
-
-
-def _is_labeled(sample: Sample, findings: Sequence[Finding]) -> bool:
-    return sample.has_many_labels and all(f.kind != "labels_picked" for f in findings)
+    @property
+    def shift(self) -> str:
+        """What became of the negatives: "none", "remixed" or "new"."""
+        return self.posterior.shift
 
 
 def is_large(sets: Samples) -> bool:
@@ -128,74 +118,77 @@ def is_large(sets: Samples) -> bool:
     return max(sets.sizes) > SURVEY_ROWS / 8
 
 
-def kept_weights(U_tr: Sample, scores: Sequence[Array], removed: float, seed: int) -> Array:
-    """Return factors (n_scores, n_tr) that make U_tr stand for the negatives under each score."""
-    kept = np.array(
-        [surrogate_negatives(U_tr, g, removed, seed).weights > 0 for g in scores], float
-    )
-    # A few negatives may all fall into one fold, so the others keep a little of every row.
-    kept = np.maximum(kept, 0.01 * (kept.sum(axis=1, keepdims=True) < FEW_ROWS))
+def _log_odds(probabilities: Array) -> Array:
+    return np.asarray(logit(probabilities.clip(1e-12, 1 - 1e-12)))
+
+
+def kept_weights(U_tr: Sample, scores: Sequence[Array], surveyed: Sample, known: Array) -> Array:
+    """Return factors (n_scores, n_tr) that make U_tr stand for the negatives under each score.
+
+    `known` holds the probabilities that the `surveyed` rows of U_tr are positive. A row gets 1 −
+    that of the surveyed row of the same rank, once it is sharpened. A label overrules that.
+    """
+    ascending = np.sort(known)
+    ranks = share_below(ascending, known, surveyed.weights)
+    if share := surveyed.mean(known):
+        offset = match_share(_SHARPNESS * _log_odds(known), surveyed.weights, share)
+        ascending = expit(_SHARPNESS * _log_odds(ascending) + offset)
+    kept = 1 - np.interp([share_below(g, g, U_tr.weights) for g in scores], ranks, ascending)
+    kept[:, U_tr.labeled] = 1 - U_tr.classes
+    kept = np.maximum(kept, _LEAST_WEIGHT)
     return kept / (kept @ U_tr.weights)[:, None]
 
 
-def _source_evidence(
-    sets: Sets, scores: Named[Array], stated: Estimate | None
-) -> tuple[PriorEvidence, float]:
-    """Settle prior_tr, and the share of U_tr to take out so that the negatives are left."""
-    bound = narrow_share(scores, sets, "P", "U_tr")
-    # A source positive left among the negatives does more harm than a negative taken out, so an
-    # estimate gives way to that of a wider bin, which errs on the high side.
-    wide = mixture_share(scores.pick("P", "U_tr"), sets.pick("P", "U_tr"))
-    removed = stated.value if stated else max(clipped_prior(bound).value, clipped_prior(wide).value)
-    negatives = surrogate_negatives(sets.U_tr, scores.U_tr, removed, sets.seed)
-    # Negatives that score like P are counted as positives. The measured overlap understates how
-    # many there are, so the interval reaches down by a multiple of it.
-    overlap = overlap_of(scores, sets.P, negatives)
-    found = _widened(clipped_prior(bound), 2 * _overlap_margin(overlap, bound.value), 0)
-    prior, findings = with_labeled_share(stated or found, "prior_tr", sets.U_tr, [scores.U_tr])
-    is_labeled = _is_labeled(sets.U_tr, findings)
-    evidence = PriorEvidence(
-        scores, prior, stated is not None, found, bound, is_labeled, findings, overlap
-    )
-    return evidence, prior.value if is_labeled else removed
+def _weigh_labels(
+    name: str, unlabeled: PriorEvidence, sample: Sample, scores: Sequence[Array]
+) -> tuple[PriorEvidence, Candidates]:
+    """Return the evidence after any labels, and the values that the prior may then take.
 
-
-def _least_overlap(source: PriorEvidence, sets: Sets) -> float:
-    """Return the overlap that is left if U_tr holds more positives by chance than was stated.
-
-    A few positives that stay among the negatives would pass for overlap.
+    Labels that contradict the user's prior, or else the scores', decide alone.
     """
-    if not source.is_stated:
-        return source.overlap
-    a = source.prior.value
-    most = min(a + Z95 * np.sqrt(a * (1 - a) * sets.U_tr.unit_variance), (1 + a) / 2)
-    negatives = surrogate_negatives(sets.U_tr, source.scores.U_tr, most, sets.seed)
-    return overlap_of(source.scores, sets.P, negatives)
+    labeled, findings = read_labels(name, sample, scores)
+    evidence = replace(
+        unlabeled, findings=findings, is_labeled=labeled is not None and sample.has_many_labels
+    )
+    if labeled is None:
+        return evidence, Candidates.of(evidence.given)
+    believed = evidence.found
+    if not is_auto(evidence.given):
+        ends = np.min(evidence.given), np.max(evidence.given)
+        believed = Estimate.exactly(np.clip(labeled.value, *ends))
+    if conflict := check_against_labels(name, believed, labeled):
+        prior = clipped_prior(labeled)
+        evidence = replace(evidence, given="auto", prior=prior, findings=conflict)
+        return evidence, Candidates.of(prior.value)
+    return evidence, Candidates.of(evidence.given, labeled)
 
 
-def _target_estimate(
-    source: PriorEvidence, bound: Estimate, curve: Curve, shift: str, overlap: float
-) -> Estimate:
-    """Return the share of positives in U_te, with an interval that allows for overlap and drift."""
-    a = source.prior.value
-    if shift == "new":
-        return Estimate(a or curve.target.mean(source.scores.U_te > 0), 0.0, 1.0)
-    if shift == "remixed":
-        # Any of the growth may be that of rare kinds of negative.
-        return Estimate(float(curve(TOP)), 0.0, curve.height.high)
-    # 1 − b is proportional to 1 − a, so an error of δ in a moves b by δ·(1 − b)/(1 − a).
-    inherited = 0 if source.is_stated else (1 - bound.value) / (1 - a) * (source.prior.high - a)
-    own = (bound.high - bound.low) / 2
-    from_source = float(np.hypot(own, inherited)) - own
-    # Where the classes lie apart, U_te's excess in the far tail is a less noisy floor than the wide
-    # bin gives. A quarter of the margin stays, in case that floor lies above the estimate.
-    floor = float(np.max(curve(_TAILS) - Z95 * curve.deviation(_TAILS)))
-    bound = replace(bound, low=max(bound.low, min(floor, bound.value - own / 4)))
-    below = from_source + _overlap_margin(overlap, bound.value)
-    # Growth beyond the source's own share may as well be that of a new kind of negative.
-    if _far_exceeds(bound.value, a):
-        below = max(below, bound.low - a)
-    return _widened(bound, below, from_source + _overlap_margin(overlap, bound.high))
+def _concluded(evidence: PriorEvidence, prior: Estimate) -> PriorEvidence:
+    """Set the prior, unless labels have decided it.
+
+    Only the model's shape speaks against the bound, so without labels the interval reaches it.
+    """
+    if any(finding.kind == "labels_prior" for finding in evidence.findings):
+        return evidence
+    if is_open(evidence.given) and not evidence.is_labeled:
+        most = evidence.given[1] if is_range(evidence.given) else 1.0
+        prior = replace(prior, high=float(max(prior.high, min(evidence.bound.value, most))))
+    return replace(evidence, prior=prior)
+
+
+def _with_mean(probabilities: Named[Array], U_tr: Sample, share: float) -> Named[Array]:
+    """Shift the log-odds so that the probabilities average to `share` over U_tr."""
+    if not share:
+        return probabilities.map(np.zeros_like)
+    log_odds = probabilities.map(_log_odds)
+    offset = match_share(log_odds.U_tr, U_tr.weights, share)
+    return log_odds.map(lambda z: expit(z + offset))
+
+
+def _separation(scores: Named[Array], P: Sample, negatives: Sample) -> float:
+    """Return ``√2·Φ⁻¹(AUC)``: the distance of two unit normals that rank as well."""
+    auc = P.mean(share_below(scores.P, scores.U_tr, negatives.weights))
+    return float(np.sqrt(2) * ndtri(np.clip(auc, 0.5, 1)))
 
 
 def take_survey(
@@ -211,7 +204,7 @@ def take_survey(
     """Tell P from U_tr to find the negatives, and then U_te from those.
 
     Each set holds finite numbers of shape (n_rows, n_columns), or any rows that the classifier
-    `wrapped` takes. Each prior is a number or "auto".
+    `wrapped` takes. Each prior is a number, a range or "auto".
     """
     # After two ordinary labels, one table serves as both unlabeled sets.
     is_one_table = sets.target is sets.U_tr
@@ -219,38 +212,42 @@ def take_survey(
     if wrapped is None:
         sets, features = in_single_precision(sets)
     folds = Folds.split(sets, min(cv, 3) if is_large(sets) else cv)
-    contraster = Contraster(sets, wrapped, n_jobs)
-    known = contraster.fit(folds, folds.weights(), ("P", "U_tr"))
-    source, removed = _source_evidence(sets, known.scores, _stated(prior_tr))
-    if not sets.has_target:
-        return Survey(sets, source, source)
+    contraster, auto = Contraster(sets, wrapped, n_jobs), Candidates.of("auto")
 
-    negatives = surrogate_negatives(sets.U_tr, known.scores.U_tr, removed, sets.seed)
-    # Each fold removes positives by its own model. The held-out scores come from models that were
+    like_P = contraster.fit(folds, folds.weights(), ("P", "U_tr"))
+    s = like_P.scores
+    likelihood = SourceLikelihood.fit(s, sets)
+    found = auto.estimate(source_posterior(auto, likelihood))
+    source = PriorEvidence(s, prior_tr, found, found, narrow_share(s, sets, "P", "U_tr"))
+    source, a = _weigh_labels("prior_tr", source, sets.U_tr, [s.U_tr])
+    a_posterior = source_posterior(a, likelihood)
+    source = _concluded(source, a.estimate(a_posterior))
+    removed = source.prior.value
+    known = _with_mean(likelihood.probabilities(a.log_odds, a_posterior), sets.U_tr, removed)
+    posterior = Posterior(source.prior, source.prior, growth=removed)
+    models = SurveyModels(features, folds, contraster, like_P)
+    if not sets.has_target:
+        return Survey(sets, source, source, posterior, known, models)
+
+    # Each fold finds the negatives by its own model. The held-out scores come from models that were
     # trained on this fold's validation rows, so using them would leak into the second contrast.
-    kept = kept_weights(
-        sets.U_tr, [model(sets.U_tr.X) for model in known.models], removed, sets.seed
-    )
-    grown = contraster.fit(folds, folds.weights(kept), ("U_te", "U_tr"))
-    scores, stated = grown.scores, _stated(prior_te)
-    overlap, curve = source.overlap, Curve(scores.U_tr, negatives, scores.U_te, sets.U_te)
-    shift = "none"
-    if may_shift and not is_one_table:
-        shift = curve.shift(overlap, stated.value if stated else None)
-    bound = target_share(scores, negatives, sets.U_te)
-    found = clipped_prior(
-        _target_estimate(source, bound, curve, shift, _least_overlap(source, sets))
-    )
-    evidence = [expit(scores.U_te), scores.U_te, known.scores.U_te]
-    prior, findings = with_labeled_share(stated or found, "prior_te", sets.U_te, evidence)
-    target = PriorEvidence(
-        scores,
-        source.prior if is_one_table else prior,
-        stated is not None,
-        found,
-        bound,
-        _is_labeled(sets.U_te, findings),
-        findings,
-    )
-    models = SurveyModels(features, folds, contraster, known, removed, grown, kept)
-    return Survey(sets, source, target, shift, curve, models, is_one_table)
+    by_fold = [model(sets.U_tr.X) for model in like_P.models]
+    held_out, *kept = kept_weights(sets.U_tr, [s.U_tr, *by_fold], sets.U_tr, known.U_tr)
+    negatives = sets.U_tr.reweighted(held_out)
+    grown = contraster.fit(folds, folds.weights(np.array(kept)), ("U_te", "U_tr"))
+    g = grown.scores
+    curve = Curve(g.U_tr, negatives, g.U_te, sets.U_te)
+    models = replace(models, target=grown, kept=np.array(kept))
+    if is_one_table:
+        target = replace(source, scores=g)
+        return Survey(sets, source, target, posterior, known, models, curve, is_one_table)
+
+    separation = _separation(s, sets.P, negatives)
+    sums = GrowthSums.of(target_likelihood(g, negatives, sets.U_te, separation), may_shift)
+    known_growth = sets.U_te.mean(known.U_te) / (removed or 1)
+    found = joint_posterior(a, a_posterior, auto, sums, removed, known_growth).prior_te
+    target = PriorEvidence(g, prior_te, found, found, target_share(g, negatives, sets.U_te))
+    target, b = _weigh_labels("prior_te", target, sets.U_te, [expit(g.U_te), g.U_te, s.U_te])
+    posterior = joint_posterior(a, a_posterior, b, sums, removed, known_growth)
+    source, target = _concluded(source, posterior.prior_tr), _concluded(target, posterior.prior_te)
+    return Survey(sets, source, target, posterior, known, models, curve)

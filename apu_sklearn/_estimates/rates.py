@@ -35,6 +35,11 @@ class Estimate:
         form = ",.0f" if self.high >= 2 else ".3f"
         return f"{self.value:{form}}  [{self.low:{form}}, {self.high:{form}}]"
 
+    @property
+    def deviation(self) -> float:
+        """The standard error that the interval's longer side implies."""
+        return max(self.high - self.value, self.value - self.low) / Z95
+
     @classmethod
     def exactly(cls, value: float) -> "Estimate":
         """Return a value that is taken as known."""

@@ -1,6 +1,5 @@
 """Step 1 of the two-step methods: how likely each row of U_tr is to be negative."""
 
-from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +7,14 @@ import numpy as np
 from scipy.optimize import brentq
 
 from .._estimates.calibration import calibrate
-from .._estimates.held_out import HeldOut
+from .._estimates.held_out import HeldOut, Priors
 from .._models.design import Design
-from .._models.fitted import DecisionFunction, WeightRule, Zero
+from .._models.fitted import Blend, DecisionFunction, FeatureMap, WeightRule, Zero
 from .._sets.folds import Folds
 from .._sets.sets import Pair, Sample, Sets
+from .._utils.named import Named
 from .._utils.typing import Array
+from .contrast import Contrast
 from .risk_fit import RiskMinimiser
 from .wrapped import fit_ratio, fit_ratios
 
@@ -58,7 +59,7 @@ def _fit_rule(
     return rule, weights
 
 
-class StepOne(ABC):
+class StepOne:
     """A model of P against U_tr, which can be fitted again without any given rows.
 
     It holds the sets, so it lives only as long as a fit; `score` and `rule` are what is kept.
@@ -74,9 +75,9 @@ class StepOne(ABC):
     def __init__(self, source: Sets, prior: float, cv: int) -> None:
         self.source, self.prior, self.cv = source, prior, cv
 
-    @abstractmethod
     def _refit(self, folds: Folds) -> Array:
         """Fit once per fold, and score at least the rows of U_tr that the fold leaves out."""
+        raise NotImplementedError
 
     def _finish(self, method: str, is_ratio: bool, slope: float) -> None:
         self.rule = WeightRule(method, is_ratio, slope, 0.0, 0.0)
@@ -173,6 +174,48 @@ class WrappedStepOne(StepOne):
         )
 
 
+class ContrastStepOne(StepOne):
+    """Step 1 by the models of P against U_tr that the priors' estimate has trained already.
+
+    They were trained in `folds`, whose rows are all of `source` or some of it, after `features`.
+    """
+
+    def __init__(
+        self,
+        source: Sets,
+        contrast: Contrast,
+        folds: Folds,
+        features: FeatureMap,
+        prior: float,
+        method: str,
+    ) -> None:
+        super().__init__(source, prior, len(folds))
+        self.models, self.folds = contrast.models, folds
+        mean = Blend(tuple(self.models), np.full(len(folds), 1 / len(folds)), features=features)
+        self.score, self.scores = mean, contrast.scores.U_tr
+        if folds.sets.is_subsample:
+            # The other rows are new to every model, so one scores them as it did its held-out rows.
+            self.scores = features.apply(self.models[0], source.U_tr.X)
+            self.scores[folds.sets.U_tr.origin] = contrast.scores.U_tr
+        surveyed = Named(P=folds.sets.P, U_tr=folds.sets.U_tr)
+        held_out = HeldOut(
+            surveyed.map_names(contrast.scores.__getitem__), surveyed, Priors(prior, prior)
+        )
+        self._finish(method, is_ratio=False, slope=calibrate(held_out)[0])
+
+    def negative_weights(self, folds: Folds) -> Array:
+        """Return weights for each of step 2's folds, by the model that was trained in that fold.
+
+        Step 2 has other folds only on many rows, or for one hold-out. Single rows then move no
+        choice, and the out-of-fold weights serve.
+        """
+        U_tr = self.folds.sets.U_tr
+        if not np.array_equal(folds.masks.U_tr, self.folds.masks.U_tr):
+            return folds.sets.U_tr.part_of(self.weights[None]) / (1 - self.prior)
+        weights = [self._weigh(model(U_tr.X), U_tr.weights)[1] for model in self.models]
+        return _with_known(np.array(weights), U_tr) / (1 - self.prior)
+
+
 def surrogate_negatives(U_tr: Sample, scores: Array, prior: float, seed: int) -> Sample:
     """Take U_tr's known positives out, and the share `prior` with the top scores (n_rows,)."""
     rule = WeightRule("top_k", True, 1.0, 0.0, 0.0)
@@ -187,6 +230,3 @@ class NoStepOne(StepOne):
         super().__init__(source, 0.0, 2)
         self.score, self.scores = Zero(), np.zeros(len(source.U_tr))
         self._finish("soft", is_ratio=False, slope=0.0)
-
-    def _refit(self, folds: Folds) -> Array:
-        return np.zeros(folds.masks.U_tr.shape)

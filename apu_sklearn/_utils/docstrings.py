@@ -9,17 +9,18 @@ T = TypeVar("T")
 
 _PARTS = {
     "prior_tr": """
-        prior_tr : float or "auto", default="auto"
+        prior_tr : float, (float, float) or "auto", default="auto"
             The share of positives in U_tr, or 0 if it holds confirmed negatives only. ``"auto"``
-            estimates it, as :func:`~apu_sklearn.priors.estimate_priors` does.
+            estimates it, as :func:`~apu_sklearn.priors.estimate_priors` does, and ``(low, high)``
+            estimates it within that range.
         """,
     "prior_te": """
-        prior_te : float or "auto", default="auto"
-            The share of positives in U_te. ``"auto"`` estimates it.
+        prior_te : float, (float, float) or "auto", default="auto"
+            The share of positives in U_te: a number, a range, or left to be estimated.
         """,
     "prior": """
-        prior : float or "auto", default="auto"
-            The share of positives in U. ``"auto"`` estimates it.
+        prior : float, (float, float) or "auto", default="auto"
+            The share of positives in U: a number, a range, or left to be estimated.
         """,
     "stated_priors": """
         prior_tr, prior_te : float
@@ -94,6 +95,8 @@ _PARTS = {
     "prior_attributes": """
         prior_tr_, prior_te_ : float
             The priors used: stated, estimated, or taken from labels that contradict those.
+        prior_tr_interval_, prior_te_interval_ : tuple of float
+            The ``(low, high)`` that the data leaves possible for each.
         """,
     "findings": """
         findings_ : list

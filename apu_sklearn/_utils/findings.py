@@ -10,7 +10,26 @@ from .warnings import warn
 RANKING, COUNTS = ("ranking",), ("counts",)
 #: The standard errors that every check needs for a finding. Most take the worst of several looks.
 EVIDENCE = 3.0
-# These have causes of their own. Any other finding may be an effect of the one before it.
+# From sets that are no use as they are, through broken assumptions and models that learnt nothing,
+# to counts in doubt. Each may be an effect of one before it.
+_GRAVEST_FIRST = (
+    "swapped",
+    "giveaway",
+    "prior_tr",
+    "few_rows",
+    "few_negatives",
+    "alike",
+    "new",
+    "remixed",
+    "prior_te",
+    "no_positives",
+    "noise",
+    "useless",
+)
+_GRAVITY = {kind: place for place, kind in enumerate(_GRAVEST_FIRST)}
+# No other finding causes these, though they may cause others.
+_SIZES = {"few_rows"}
+# These neither cause another finding nor follow from one.
 _INDEPENDENT = {
     "identifier",
     "date",
@@ -20,6 +39,7 @@ _INDEPENDENT = {
     "labels_model",
     "labels_picked",
     "flat",
+    "prior_tr_low",
     "confirmation_rate",
     "audit",
     "earlier_verdicts",
@@ -63,10 +83,15 @@ class Finding:
         return self.message
 
 
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Drop repeats, and sort by gravity. Findings of equal gravity keep their order."""
+    return sorted(dict.fromkeys(findings), key=lambda f: _GRAVITY.get(f.kind, len(_GRAVITY)))
+
+
 def warn_of(findings: Iterable[Finding]) -> None:
-    """Warn of the causes among findings that are listed with causes before their effects."""
+    """Warn of the gravest finding, which may cause the others, and of those that it cannot."""
     is_explained = False
-    for finding in (finding for finding in findings if finding.kind not in _SILENT):
-        if finding.kind in _INDEPENDENT or not is_explained:
+    for finding in gravest_first(finding for finding in findings if finding.kind not in _SILENT):
+        if finding.kind in _INDEPENDENT | _SIZES or not is_explained:
             warn(finding.message, AssumptionWarning)
         is_explained |= finding.kind not in _INDEPENDENT

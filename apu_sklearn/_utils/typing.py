@@ -9,3 +9,5 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 #: Rows as a user holds them: an array, a sparse matrix, a DataFrame or a list.
 Table: TypeAlias = Any
+#: A share of positives, the range (low, high) that it lies in, or "auto".
+Prior: TypeAlias = float | tuple[float, float] | str

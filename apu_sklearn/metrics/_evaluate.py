@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._diagnosis.priors import check_picked, labeled_share, with_labeled_share
+from .._diagnosis.priors import check_picked, labeled_share, stated_or_labeled
 from .._diagnosis.shares import clipped_prior
 from .._estimates.contradictions import in_flags, in_ranking, warn_of_contradiction, worst
 from .._estimates.evaluation import bounded_metrics, label_free_metrics, labeled_metrics, spanning
@@ -81,7 +81,7 @@ def with_priors(found: HeldOut, prior_tr: Any, prior_te: Any) -> HeldOut:
             values.append(0.0)
         else:
             check_prior(name, prior)
-            weighed, findings = with_labeled_share(Estimate.exactly(prior), name, sample)
+            weighed, findings = stated_or_labeled(prior, name, sample)
             warn_of(findings)
             values.append(weighed.value)
     return replace(found, priors=Priors(*values))

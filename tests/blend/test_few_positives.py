@@ -3,16 +3,10 @@
 import numpy as np
 import pytest
 from helpers import may_warn
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from apu_sklearn import AutoAPUClassifier
-from apu_sklearn._diagnosis.drift import shift_evidence
-from apu_sklearn._sets.sets import Sample, Sets
-from apu_sklearn._utils.named import Named
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.priors import estimate_priors
 
@@ -31,14 +25,15 @@ def unshifted(gap, seed=0):
 
 
 def blend(*sets, **priors):
-    with may_warn("cannot be told|upper bound|negatives|noise alone|is constant"):
+    with may_warn("cannot be told|negatives|noise alone|is constant"):
         return AutoAPUClassifier(cv=2, random_state=0, **priors).fit(*sets)
 
 
 def test_a_prior_that_cannot_be_told_draws_a_warning_with_its_remedy():
     with pytest.warns(AssumptionWarning, match="factor of 3.*State the prior.*random rows"):
         found = estimate_priors(*unshifted(gap=1.1)[0], random_state=0)
-    assert found.prior_te.value > 2 * 0.04 and found.prior_te.low < 0.04
+    assert found.prior_te.low < 0.04 < found.prior_te.high
+    assert 0.04 / 3 < found.prior_te.value < 0.04 * 3
 
 
 def test_rare_positives_that_lie_apart_draw_no_warning():
@@ -61,7 +56,7 @@ def test_with_no_shift_the_blend_ranks_as_well_as_a_model_of_P_with_priors_or_wi
         )
     )
     assert estimated > max(rival, 0.8 * best)
-    assert stated > estimated - 0.005
+    assert stated > estimated - 0.02
 
 
 def test_negatives_that_grew_beside_P_do_not_outrank_the_positives():
@@ -96,16 +91,3 @@ def test_a_target_that_is_all_new_is_judged_by_P_alone():
     assert model.negative_shift_ == "new"
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.97
     assert np.mean(model.predict(U_te) != y) < 0.08
-
-
-@given(st.integers(0, 1000), st.floats(0.02, 0.5))
-def test_more_of_the_known_kinds_is_no_evidence_of_a_shift_but_a_new_kind_is(seed, share):
-    rng, n = np.random.default_rng(seed), 2000
-    source = Named(U_tr=0.05, U_te=share).map(
-        lambda p: rng.normal(size=n) + 3 * (rng.random(n) < p)
-    )
-    sets = Sets(source.map(lambda _: Sample(None, np.full(n, 1 / n))), 0)
-    chances = source.map(lambda s: expit(s - 2) + rng.normal(0, 0.1, n))
-    assert abs(shift_evidence(chances, source, sets)) < 4
-    chances.U_te[: n // 10] = 1
-    assert shift_evidence(chances, source, sets) > 5

@@ -60,7 +60,7 @@ def test_a_contradiction_at_another_threshold_counts_too():
 
 def test_cross_evaluate_gives_only_bounds():
     with may_warn("negatives|prior_te"):
-        assert cross_evaluate(quick_purr(**PRIORS), *SETS, cv=2).contradicted
+        assert cross_evaluate(quick_purr(**PRIORS, calibration=None), *SETS, cv=2).contradicted
 
 
 @pytest.mark.parametrize("goal", [{"precision": 0.5}, {"recall": 0.5}, {"cost_ratio": 3}])

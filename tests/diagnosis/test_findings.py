@@ -12,6 +12,7 @@ from helpers import (
 from sklearn.model_selection import cross_val_predict
 
 import apu_sklearn as apu
+from apu_sklearn._utils.findings import warn_of
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.metrics import choose_threshold, evaluate, make_apu_scorer
 
@@ -23,7 +24,7 @@ CASES = {
     "Column 3 alone tells U_te from U_tr": (WITH_ID, {}),
     "Column 2 alone.*changed unit": ((P, U_TR, U_TE * [1, 1, 100]), {}),
     "prior of U_tr, 0.75, is not feasible": (SETS, {"prior_tr": 0.75}),
-    "prior_te, 0.20, is too low": (SETS, {"prior_te": 0.2}),
+    "more than the stated prior_te, 0.20": (SETS, {"prior_te": 0.2}),
     "negatives are too few": (sets_of(gaussian_task(400, prior_tr=0.98)), {"prior_tr": 0.98}),
     "P has only 15 rows": ((P[:15], U_TR, U_TE), {}),
 }
@@ -96,3 +97,17 @@ def test_every_finding_is_kept_and_only_the_cause_is_warned_of():
     assert [finding.kind for finding in found[:2]] == ["giveaway", "new"]
     assert (found[0].columns, found[0].affects) == ((3,), ("ranking", "counts"))
     assert [str(warning.message) for warning in said] == [found[0].message]
+
+
+def test_a_small_fault_hides_no_grave_one():
+    with pytest.warns(AssumptionWarning) as said:
+        quick_purr(prior_tr=0.3).fit(gaussian_task(prior_tr=0.3).U_tr[:15], P, U_TE)
+    assert "swapped" in str(said[0].message) and "only 15 rows" in str(said[1].message)
+
+
+@pytest.mark.parametrize("small", ["loose_prior", "constant", "few_rows", "stray_cells"])
+@pytest.mark.parametrize("grave", ["swapped", "giveaway", "prior_tr"])
+def test_the_gravest_finding_is_warned_of_first_in_any_order(small, grave):
+    with pytest.warns(AssumptionWarning) as said:
+        warn_of([apu.Finding(small, "small"), apu.Finding(grave, "grave")])
+    assert str(said[0].message) == "grave"

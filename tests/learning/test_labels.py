@@ -24,9 +24,7 @@ from sklearn.model_selection import cross_validate
 
 import apu_sklearn as apu
 from apu_sklearn._diagnosis.entry import encode
-from apu_sklearn._diagnosis.priors import with_labeled_share
 from apu_sklearn._estimates.held_out import HeldOut, Priors
-from apu_sklearn._estimates.rates import Estimate
 from apu_sklearn._estimates.thresholds import for_goal
 from apu_sklearn._sets.arguments import read_fit_input
 from apu_sklearn._sets.sets import Sample, Samples
@@ -153,9 +151,11 @@ def test_one_label_neither_silences_a_warning_nor_widens_an_interval():
     model = quick_purr().fit(*SETS)
     errors = [apu.metrics.evaluate(model, *SETS, **PRIORS, y_te=y).error for y in (None, one)]
     assert errors[0] == errors[1]
-    lopsided = Estimate(0.3, 0.0, 0.35)
-    found, _ = with_labeled_share(lopsided, "", Sample(None, np.full(300, 1 / 300), labels=one))
-    assert found.high - found.low <= 0.35
+    widths = [
+        np.ptp([found.low, found.high])
+        for found in (estimate_priors(*SETS, y_te=y, random_state=0).prior_te for y in (None, one))
+    ]
+    assert widths[1] < widths[0] + 0.01
 
 
 @given(st.integers(1, 400), st.integers(2, 300))

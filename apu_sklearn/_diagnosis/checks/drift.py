@@ -20,11 +20,8 @@ _SHIFTS = {
     "new": "The negatives are new: next to nothing in U_te is like the source's.",
     "remixed": "The negatives have shifted: some kinds are more common in U_te than in the source.",
 }
-#: What the methods that do not correct for drift advise.
-UNCORRECTED = (
-    "This model will flag some negatives: use AutoAPUClassifier, which corrects for that as far "
-    "as the data allows."
-)
+#: What the user is told of the classifiers' answer to drift.
+HANDLING = "The model trusts growth only as far as positives can explain it."
 
 
 def check_giveaway(
@@ -40,8 +37,8 @@ def check_giveaway(
         yield Finding(
             "giveaway",
             f"Column {telling[0]!r} alone tells U_te from U_tr{others}, so the target's negatives "
-            "look new. If it is an ID, a date or a changed unit, drop or convert it. "
-            f"{handling}".strip(),
+            "look new. If it is an ID, a date or a changed unit, drop or convert it. If it "
+            f"marks the positives, check that P and U_tr are not swapped. {handling}".strip(),
             columns=tuple(telling),
         )
 
@@ -59,10 +56,10 @@ def shifted_columns(survey: Survey, names: list[Any] | None) -> dict[Any, float]
     if survey.shift == "new":
         return drifted_columns(whole, names)
     cut = curve.threshold(TOP)
-    source = np.flatnonzero((curve.negative_scores <= cut) & (curve.negatives.weights > 0))
+    source = np.flatnonzero(curve.negative_scores <= cut)
     target = np.flatnonzero(curve.target_scores <= cut)
     U_te = sets.U_te.take(target) if len(target) else sets.U_te
-    found = drifted_columns(Pair.of(sets.U_tr.take(source), U_te, sets.seed), names)
+    found = drifted_columns(Pair.of(curve.negatives.take(source), U_te, sets.seed), names)
     if found or survey.shift == "none":
         return found
     return drifted_columns(whole, names)

@@ -73,5 +73,5 @@ def check_source(
         yield Finding(
             "prior_tr",
             f"The stated prior of U_tr, {a:.2f}, is not feasible: U_tr holds at most about "
-            f'{forward.value:.2f} of rows like P. Lower it, or leave it "auto".',
+            f"{forward.value:.2f} of rows like P. Lower it, or give a range that ends there.",
         )
