@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from applications import month
 from sklearn.datasets import load_digits
 from streams import FIRST_PLAYED, Stream, waves
 from tasks import sized
@@ -22,7 +23,7 @@ def digits(seed: int = 0) -> Any:
     return task
 
 
-def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
+def table(share: float = 0.5, offset: float = 0.0, prior_tr: float = 0.4, seed: int = 0) -> Any:
     """A skewed amount, a score and a channel. One goes from `share` of negatives to the rest."""
 
     def domain(first: float, random_state: int) -> Any:
@@ -31,7 +32,7 @@ def table(share: float = 0.5, offset: float = 0.0, seed: int = 0) -> Any:
         )
         return make_positive_shift(
             sized((300, 1000, 1000, 2000), (60, 150, 150, 300)),
-            prior_tr=0.4,
+            prior_tr=prior_tr,
             prior_te=0.3,
             source_centers=[[4, 0, 3]],
             target_centers=[[4, 0, 3], [0, 4, 3]],
@@ -69,6 +70,9 @@ SUITES = {
     "field": {"table": table},
     "drifting": {"table-remixed": partial(table, 0.7)},
     "hopeless": {"table-new": partial(table, 0.5, 20)},
+    "months": {"staged-month": partial(month, staged, FIRST_PLAYED)},
+    "surges": {"table-up": partial(table, prior_tr=0.08)},
+    "applications": {"digits": digits},
     "mixes": {
         f"table {share}:{100 - share}": partial(table, share / 100) for share in (50, 60, 90)
     },

@@ -10,6 +10,7 @@ from typing import Any
 import bundled_tasks
 import numpy as np
 import pandas as pd
+from applications import APPLICATIONS, MONTHS, SURGES
 from field_tasks import DRIFTING, FIELD, HOPELESS, MIXES
 from logs import available_logs
 from streams import AWKWARD, NATURAL, WAVES
@@ -61,6 +62,9 @@ def suites() -> dict[str, dict[str, Callable[..., Any]]]:
         "drifting": DRIFTING,
         "hopeless": HOPELESS,
         "mixes": MIXES,
+        "months": MONTHS,
+        "surges": SURGES,
+        "applications": APPLICATIONS,
     }
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from common import draw, priors_of, sets_of
 from joblib import Memory, Parallel, delayed
 from rivals import RIVALS
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import apu_sklearn as apu
 from apu_sklearn.preprocessing import TableEncoder
@@ -38,7 +38,7 @@ class Setting(NamedTuple):
     #: The number of U_te's rows that are labeled. They are in random order.
     labels: int = 0
     #: "raw"; "dummies" for pandas.get_dummies; "copies" or "groups" for every row three times;
-    #: "fixed" for raw rows and negative_shift=None.
+    #: "fixed" for raw rows and negative_shift=None; "range" for priors from half to twice those.
     form: str = "raw"
 
 
@@ -65,6 +65,8 @@ def _fit_ours(task: Any, setting: Setting, seed: int) -> tuple[Any, Any]:
         stated = {
             k: f * p for f, (k, p) in zip(setting.priors, priors_of(task).items(), strict=True)
         }
+        if setting.form == "range":
+            stated = {name: (p / 2, min(2 * p, 1)) for name, p in stated.items()}
         stated["prior"] = stated["prior_tr"]
         last.set_params(**{key: stated[key] for key in stated.keys() & last.get_params()})
     sets, options = sets_of(task)[: 2 if hasattr(last, "prior") else 3], {}
@@ -107,6 +109,7 @@ def measure(name: str, seed: int, setting: Setting) -> dict[str, Any]:
             found |= {
                 "tr off": abs(a.value - task.prior_tr),
                 "te off": abs(b.value - task.prior_te),
+                "te factor": max(b.value / task.prior_te, task.prior_te / b.value),
             }
             found |= {
                 "tr covered": a.low <= task.prior_tr <= a.high,
@@ -123,7 +126,9 @@ def measure(name: str, seed: int, setting: Setting) -> dict[str, Any]:
     said = [str(w.message) for w in caught if w.category is apu.exceptions.AssumptionWarning]
     return found | {
         "error": 100 * np.mean((p > 0.5) != y),
+        "constant": 100 * min(np.mean(y), 1 - np.mean(y)),
         "AP": average_precision_score(y, p),
+        "AUC": roc_auc_score(y, p),
         "calibration": calibration_error(p, y),
         "warned": bool(said),
         "message": " ".join(said),
