@@ -217,6 +217,17 @@ def mnist(args: argparse.Namespace) -> Rows:
         yield [*ratio_row("the blend, against --release", times), np.nan]
 
 
+def priors(args: argparse.Namespace) -> Rows:
+    """The default fit with open priors, against the same with stated ones."""
+    task = draw("forest-cover" if args.folder else "digits", 0)
+    for kind in (apu.PURRClassifier, apu.PU2wUUClassifier):
+        estimated = partial(kind(random_state=0).fit, *sets_of(task))
+        times = np.array(
+            [(seconds(estimated), seconds(ours(task, kind))) for _ in range(sized(3, 1))]
+        )
+        yield [*ratio_row(f"{kind.__name__}, open priors against stated", times), np.nan]
+
+
 def scale(args: argparse.Namespace) -> Rows:
     """Growth from 100,000 to 1,000,000 rows, and memory on large inputs."""
     small, large = (gaussians(n, 100) for n in (10**5, 10**6))
@@ -338,7 +349,8 @@ def busy(args: argparse.Namespace) -> Rows:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (linear, passes, mnist, scale, graph, blend, raw, busy)
+        part.__name__: part
+        for part in (linear, passes, mnist, priors, scale, graph, blend, raw, busy)
     }
     options = parse(__doc__, parts)
     warnings.simplefilter("ignore", FutureWarning)
