@@ -63,7 +63,7 @@ def test_one_heavy_weight():
 
 def test_sets_swapped_by_a_wrapper_or_by_text_labels():
     clf, (X, sets) = apu.PUClassifier(prior=0.5, **LINEAR), apu.stack(P, U_TR)
-    with pytest.warns(AssumptionWarning, match="swapped.*cross_val_predict"):
+    with pytest.raises(ValueError, match=r"takes the set names for classes.*cross_evaluate"):
         cross_val_predict(clf, X, sets, cv=2, method="predict_proba")
     with pytest.warns(AssumptionWarning, match="'unlabeled' sorts after 'positive'"):
         clf.fit(X, np.where(sets == "P", "positive", "unlabeled"))
