@@ -84,6 +84,12 @@ def test_a_search_over_priors_picks_no_corner(kind, options):
     assert search.best_score_ == pytest.approx(1 - error(search, TASK), abs=0.06)
 
 
+def test_a_search_that_would_score_without_the_weights_is_refused():
+    search = stock.GridSearchCV(make_pipeline(quick_purr()), {}, cv=2)
+    with pytest.raises(ValueError, match="purrclassifier__sample_weight to no scorer"):
+        search.fit(X, NAMES, purrclassifier__sample_weight=np.ones(900))
+
+
 @ignoring("")
 def test_score_does_not_move_with_a_models_priors():
     model = quick_purr().fit(X, NAMES)

@@ -97,6 +97,16 @@ def _check_scoring(scoring: Any) -> None:
             )
 
 
+def _check_search_weights(params: dict[str, Any]) -> None:
+    for key in params:
+        if key.endswith("__sample_weight") and "sample_weight" not in params:
+            raise ValueError(
+                f"scikit-learn's search gives {key} to no scorer, so it would score other sets "
+                "than it fits. Use the searches of apu_sklearn.model_selection, or turn on "
+                "metadata routing and pass sample_weight."
+            )
+
+
 def check_callers(X: Table, y: Any, rest: Any, has_open_priors: bool = False) -> None:
     """Raise if a tool that has led to this call of `fit` or `score` cannot handle the sets."""
     if not (calls := list(_calls())):
@@ -118,3 +128,5 @@ def check_callers(X: Table, y: Any, rest: Any, has_open_priors: bool = False) ->
             _check_scoring(getattr(tool, "scoring", None))
     for call in calls if has_names else ():
         _check_scoring(call.get("scoring"))
+        if hasattr(call.get("self"), "refit") and isinstance(params := call.get("params"), dict):
+            _check_search_weights(params)
