@@ -32,10 +32,12 @@ _PARTS = {
         """,
     "model": """
         kernel : str or callable, default="auto"
-            ``"linear"``, ``"rbf"``, another name that
+            ``"linear"``, ``"rbf"``, ``"graph"``, another name that
             :func:`~sklearn.metrics.pairwise.pairwise_kernels` knows, or a function of two
-            matrices or of two rows. ``"auto"`` chooses between RBF and linear models on held-out
-            risk, and tries text-like data on its leading singular vectors.
+            matrices or of two rows. ``"graph"`` smooths RBF features over the training rows'
+            nearest neighbours, and keeps up to 20,000 of those rows. ``"auto"`` chooses among
+            linear, RBF and graph models on held-out risk (PUc among the first two), and tries
+            text-like data on its leading singular vectors.
         alpha : float or "auto", default="auto"
             The penalty in ``risk + (alpha/2)·‖w‖²``. The features are centred and scaled to a
             total variance of 1, so 1e-6 to 1e-2 suits most data. ``"auto"`` tries several.
@@ -45,7 +47,7 @@ _PARTS = {
             units or ranks, and chooses a width on held-out risk.
         n_components : int or "auto", default="auto"
             The number of training rows that a kernel model keeps as landmarks; with no more rows
-            than this, it is exact. ``"auto"`` is 1,000, or 300 for PUc.
+            than this, it is exact. ``"auto"`` is 1,000, or 400 for the graph and 300 for PUc.
         """,
     "risk": """
         loss : {"sigmoid", "logistic", "squared"}, default="sigmoid"
