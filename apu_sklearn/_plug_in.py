@@ -42,8 +42,8 @@ class PlugInClassifier(SetsClassifier):
     {prior_tr}
     {prior_te}
     {weighter}
-    cv : int, default=3
-        The number of shuffled folds in each step. In all, `estimator` is fitted
+    cv : int, splitter or list of splits, default=3
+        The folds in each step. In all, `estimator` is fitted
         ``cv·(cv + 3)/2 + 2`` times.
     {calibration}
     {n_jobs}
@@ -78,7 +78,7 @@ class PlugInClassifier(SetsClassifier):
         prior_tr: Prior = "auto",
         prior_te: Prior = "auto",
         weighter: Any = None,
-        cv: int = 3,
+        cv: Any = 3,
         calibration: str | None = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,

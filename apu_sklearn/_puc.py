@@ -138,7 +138,7 @@ class PUcClassifier(LinearScoreClassifier):
         gamma: float | str = "auto",
         n_components: int | str = "auto",
         eta: float | str = "auto",
-        cv: int = 5,
+        cv: Any = 5,
         random_state: Any = None,
     ) -> None:
         self.prior_tr = prior_tr

@@ -107,7 +107,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         prior_tr: Prior = "auto",
         prior_te: Prior = "auto",
         negative_shift: str | None = "auto",
-        cv: int = 5,
+        cv: Any = 5,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,

@@ -19,8 +19,6 @@ from .risk_fit import RiskMinimiser
 from .wrapped import fit_ratio, fit_ratios
 
 METHODS = ("soft", "hard", "top_k")
-# The weights depend on the order of the scores far more than on their last digits.
-_STEPS = 30
 
 
 #: The rule for a U_tr of confirmed negatives: every weight is 1.
@@ -126,7 +124,7 @@ class OwnStepOne(StepOne):
 
     def __init__(self, source: Sets, learner: RiskMinimiser, method: str) -> None:
         super().__init__(source, learner.priors.a, learner.cv)
-        self.solver = replace(learner.solver.rough, max_iter=min(learner.solver.max_iter, _STEPS))
+        self.solver = learner.solver.rough
         learner = replace(learner, solver=self.solver)
         self.best, self.design = learner.choose(learner.grid(source))
         x, scores = self.best.solution.x, self.best.scores

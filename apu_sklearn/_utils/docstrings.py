@@ -66,8 +66,9 @@ _PARTS = {
             :class:`~sklearn.frozen.FrozenEstimator` to use it as it is.
         """,
     "cv": """
-        cv : int, default=5
-            The number of shuffled folds behind the choices made on held-out rows.
+        cv : int, splitter or list of splits, default=5
+            The folds behind the choices made on held-out rows. A number gives shuffled ones. Splits
+            are of the stacked rows, and must test each once. Groups and copies stay together.
         """,
     "calibration": """
         calibration : "auto" or None, default="auto"
@@ -188,9 +189,9 @@ _PARTS = {
         scoring : str, callable, list or dict, default=None
             Names are the metrics of :func:`~apu_sklearn.metrics.make_apu_scorer`, and None is
             ``"accuracy"``. A callable is used as it is.
-        scoring_priors : (float, float), default=None
-            The `prior_tr` and `prior_te` to score under. By default, those that `estimator`
-            states; one left ``"auto"`` is estimated once, after a pipeline's preprocessing.
+        scoring_priors : tuple of two priors, default=None
+            The `prior_tr` and `prior_te` to score under; by default, those of `estimator`. One that
+            is ``"auto"`` or a range is estimated once, after a pipeline's preprocessing.
         cv : int or splitter, default=None
             A number of folds, 5 by default, which are shuffled and stratified by set.
         error_score : "raise" or float, default="raise"
