@@ -25,10 +25,14 @@ _STEP_ONE_LANDMARKS = 500
 
 @document
 class PURRClassifier(RiskClassifier):
-    """Learn the target in one step: minimise ``c(Ute+ − (1−b)·c(N+)) + (1−b)·c(N-)``.
+    """Classifier for positive-unlabeled data under positive shift, by the PURR risk [1]_.
 
-    ``N± = (Utr± − a·P±) / (1 − a)`` is the negatives' loss, recovered from the source.
-    ``fit(P, U_tr, U_te)`` assumes only that the negatives are alike in both domains.
+    ``fit(P, U_tr, U_te)`` takes the source's positives, and unlabeled rows of the source and of the
+    target. It assumes only that the negatives are alike in both. In one step, it minimises::
+
+        c(Ute+ − (1−b)·c(N+)) + (1−b)·c(N-),    N± = (Utr± − a·P±) / (1 − a)
+
+    {symbols}
 
     Parameters
     ----------
@@ -50,6 +54,8 @@ class PURRClassifier(RiskClassifier):
     {model_attributes}
     {fit_attributes}
     {input_attributes}
+
+    {references}
 
     Examples
     --------
@@ -142,12 +148,18 @@ class _TwoStepClassifier(RiskClassifier):
 
 @document
 class PU2wUUClassifier(_TwoStepClassifier):
-    """Weigh U_tr into surrogate negatives Ñ, then minimise ``c(Ute+ − (1−b)·Ñ+) + (1−b)·Ñ-``.
+    """Two-step classifier for positive-unlabeled data under positive shift, by the wUU risk [1]_.
 
-    ``fit(P, U_tr, U_te)`` uses P only to find the negatives. By default step 1 is a logistic
-    abs-PU model with this classifier's `kernel`, `gamma` and stated `n_components`, and top-k
-    weights: any weight left on a source positive would teach step 2 that it is negative. If a prior
-    is estimated, that estimate's model of P against U_tr serves as step 1.
+    In ``fit(P, U_tr, U_te)``, step 1 gives each row of U_tr its probability w of being negative.
+    Step 2 has no more use for P, and minimises::
+
+        c(Ute+ − (1−b)·Ñ+) + (1−b)·Ñ-,    Ñ± = the mean of w·l(±g) over U_tr, / (1 − a)
+
+    {symbols}
+
+    By default step 1 is a logistic abs-PU model with this classifier's `kernel`, `gamma` and stated
+    `n_components`. If a prior is estimated, that estimate's model of P against U_tr serves instead.
+    Its weights are top-k, since any weight left on a positive would teach that it is negative.
 
     Parameters
     ----------
@@ -172,6 +184,8 @@ class PU2wUUClassifier(_TwoStepClassifier):
     {model_attributes}
     {fit_attributes}
     {input_attributes}
+
+    {references}
 
     Examples
     --------
@@ -228,12 +242,18 @@ class PU2wUUClassifier(_TwoStepClassifier):
 
 @document
 class PU2aPNUClassifier(_TwoStepClassifier):
-    """Like wUU, but also learn from P: ``(1−ρ)·b·P+ + (1−b)·Ñ- + ρ·c(Ute+ − (1−b)·Ñ+)``.
+    """Two-step classifier for positive-unlabeled data under positive shift, by the aPNU risk [1]_.
 
-    ``fit(P, U_tr, U_te)`` gains where the target's positives resemble P, and loses where they do
-    not. By default step 1 is a logistic abs-PU model with this classifier's `kernel`, `gamma` and
-    stated `n_components`, and soft weights. If a prior is estimated, that estimate's model of P
-    against U_tr serves as step 1.
+    In ``fit(P, U_tr, U_te)``, step 1 gives each row of U_tr its probability w of being negative.
+    Step 2 learns from P as well as from U_te, so it gains where the target's positives resemble P,
+    and loses where they do not. With ρ for `rho`, it minimises::
+
+        (1−ρ)·b·P+ + (1−b)·Ñ- + ρ·c(Ute+ − (1−b)·Ñ+)
+        Ñ± = the mean of w·l(±g) over U_tr, / (1 − a)
+
+    {symbols}
+
+    Step 1 is as in :class:`PU2wUUClassifier`, but its weights are soft.
 
     Parameters
     ----------
@@ -259,6 +279,8 @@ class PU2aPNUClassifier(_TwoStepClassifier):
     {model_attributes}
     {fit_attributes}
     {input_attributes}
+
+    {references}
 
     Examples
     --------

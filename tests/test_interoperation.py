@@ -1,7 +1,6 @@
 """Where the package meets scikit-learn's machinery and other people's estimators."""
 
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -158,12 +157,6 @@ def test_probabilities_may_come_only_with_fitting():
 def test_a_kernel_of_two_rows_may_index_any_column():
     model = quick_purr(kernel=lambda u, v: u[0] * v[0] + u[3] * v[3], n_components=5)
     assert error(model.fit(*(np.c_[S, S] for S in SETS)), TASK, lambda S: np.c_[S, S[:, :2]]) < 0.06
-
-
-@pytest.mark.parametrize("answer", [lambda name: -1 if "PHYS" in name else 4096, OSError])
-def test_unknown_memory_does_not_block_a_fit(answer):
-    with mock.patch("os.sysconf", side_effect=answer):
-        assert error(quick_purr(kernel="rbf", n_components=20).fit(*SETS), TASK) < 0.1
 
 
 def test_flagging_nothing_flags_nothing():

@@ -159,8 +159,6 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         model = replace(final.model, features=survey.models.features)
         self._score_ = replace(model, offset=model.offset + self._offset_to_prior(model, sets))
         self._novelty_ = fit_novelty(survey.models, survey.priors.b)
-        # The held-out log-odds of U_te's rows of non-zero weight.
-        self._scores_te_ = final.scores.astype(np.float32)
         outputs = self.encoder_._outputs()
         self._usual_ = find_usual(sets.U_te.X, final.scores, survey.priors.b, outputs)
         self.cv_results_ = _table(final.members, survey.sets)

@@ -1,7 +1,6 @@
 """The training rows that a kernel model keeps."""
 
 import itertools
-import os
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._utils.checks import is_auto
 from .._utils.typing import Matrix
 
 _LANDMARKS = 1000
-# Where the system does not tell its memory, only what hardly any machine has is refused.
+# A request for more bytes than these, which hardly any machine has, is taken for a slip.
 _LARGE_MEMORY = 2**38
 
 
@@ -22,19 +21,15 @@ def _count_landmarks(sets: Samples, n_components: Any) -> int:
 
 
 def check_landmark_memory(sets: Samples, kernel: Any, n_components: Any) -> None:
-    """Refuse a kernel model that cannot fit in this machine's memory."""
+    """Refuse a kernel model that would need an impossible amount of memory."""
     count = 0 if kernel == "linear" else _count_landmarks(sets, n_components)
     tuning_rows = sum(min(n, TUNING_ROWS) for n in sets.sizes)
     # The Gram matrix, its eigenvectors and their workspace; then the sample's features, twice.
     needed = count * (4 * count + 2 * tuning_rows) * sets.dtype.itemsize
-    try:
-        present = max(os.sysconf("SC_PAGE_SIZE"), 0) * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        present = 0
-    if needed > (present if present > 0 else _LARGE_MEMORY):
+    if needed > _LARGE_MEMORY:
         raise ValueError(
-            f"n_components={n_components} would need {needed / 1e9:,.0f} GB of memory, more than "
-            "this machine has. Lower n_components; a few thousand are almost always enough."
+            f"n_components={n_components} would need {needed / 1e9:,.0f} GB of memory. Lower "
+            "n_components; a few thousand are almost always enough."
         )
 
 

@@ -1,4 +1,18 @@
-"""``risk + (alpha/2)·‖w‖²`` and its gradient, from passes over a design."""
+"""The objective ``R + (alpha/2)·‖w‖²``, and its gradient.
+
+A point x = (w, intercept) scores row i as ``gᵢ = x·zᵢ``, where zᵢ is the row's centred features and
+a last 1. The risk R reads each set only through two sums, under its row weights v:
+
+    L = Σ vᵢ·l(gᵢ)      ∇L = Σ vᵢ·l′(gᵢ)·zᵢ      one pass over the rows: `_mean_loss`
+    G = Σ vᵢ·gᵢ         ∇G = Σ vᵢ·zᵢ             constant: `centroids`
+
+`Risk.combine` gives R with ∂R/∂L and ∂R/∂G. By the chain rule, which is `combine`,
+
+    ∇ = alpha·(w, 0) + Σ over the sets of (∂R/∂L·∇L + ∂R/∂G·∇G).
+
+A `Design` only decides how z is stored. Its `scored_blocks` gives g, and its `gradient` turns a
+weighted sum of stored rows into the same sum of z.
+"""
 
 import numpy as np
 
@@ -40,7 +54,7 @@ class Objective:
         return Objective(design, self.risk, weights, self.alphas, self.smoothing)
 
     def _mean_loss(self, name: str, x: Array, problems: Array) -> tuple[Array, Array]:
-        """Return one set's mean loss and its gradient, from a single pass over the rows."""
+        """Return one set's L (n_problems,) and ∇L (n_problems, n_features + 1)."""
         value, total = np.zeros(len(x)), np.zeros(len(x), self.dtype)
         weighted_sum = np.zeros((1, 1), self.dtype)
         for rows, block, scores in self.design.scored_blocks(name, x):
@@ -62,7 +76,7 @@ class Objective:
         return self.combine(self.passes(x, problems), x, problems)
 
     def combine(self, passes: Passes, x: Array, problems: Array) -> tuple[Array, Array, Array]:
-        """Finish an evaluation from its passes."""
+        """Return what `__call__` does, from each set's L and ∇L."""
         losses = np.array([value for value, _ in passes])
         centroids = [centroid[problems] for centroid in self.centroids]
         scores = np.zeros_like(losses)

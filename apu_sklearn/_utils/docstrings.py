@@ -55,6 +55,16 @@ _PARTS = {
         correction : {"abs", "nn", "none"}, default="abs"
             What is done to a term that cannot truly be negative: ``|v|``, ``max(v, 0)`` or nothing.
         """,
+    "references": """
+        References
+        ----------
+        .. [1] Z. Hammoudeh and D. Lowd, "Learning from Positive and Unlabeled Data with Arbitrary
+           Positive Shift", NeurIPS 2020.
+        """,
+    "symbols": """
+        Here a and b are `prior_tr` and `prior_te`, and c is the `correction`. For scores g and the
+        `loss` l, ``S+`` is the mean of l(g) over a set S, and ``S-`` is the mean of l(−g).
+        """,
     "rho": """
         rho : float, default=0.5
             From 0, which takes P for the target's positives, to 1, which ignores P as wUU does.

@@ -1,8 +1,24 @@
-"""The risks, as formulas in each set's mean loss.
+"""The risks of Hammoudeh and Lowd (NeurIPS 2020), their losses, and their derivatives.
 
-A *term* is an array whose first row is a value and whose other rows are its partial derivatives
-in the sets' mean losses. Sums and multiples of terms are terms, so a formula reads like its
-mathematics and its gradient comes with it. Columns are independent problems.
+For scores g and a loss l, write ``S+`` for the mean of l(g) over a set S, and ``S-`` for that
+of l(−g): the risk of taking all of S for positive, or for negative. In code they are `S.pos` and
+`S.neg`.
+
+    usually       here         meaning
+    π_tr, π_te    a, b         the shares of positives in U_tr and U_te
+    R_p           P            the source's positives
+    R_tr-u        U_tr         the unlabeled source rows
+    R_te-u        U_te         the unlabeled target rows
+    R_n           N            the negatives, which both domains share
+    |·|           c            the correction of a term that cannot truly be negative
+
+The target's risk is ``b·(its positives)+ + (1 − b)·N-``. No target positive is labeled, but U_te is
+a mixture, so the first part is ``U_te+ − (1 − b)·N+``. The methods differ in how they get N.
+
+Derivatives are taken in forward mode, by dual numbers. A *term* is an array whose row 0 is a
+value, and whose further rows are its partial derivatives in P+, P-, U_tr+, and so on. Sums and
+multiples of terms are terms, and `_correct` applies the chain rule to c. So a formula is written
+once, and gives its derivatives too. A term's columns are independent problems, such as folds.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,23 +43,23 @@ class Means(NamedTuple):
 
 
 def pu(c: Correction, P: Means, U: Means, *, a: float) -> Array:
-    """uPU, nnPU or abs-PU, by the choice of c."""
+    """Ordinary PU learning, where U = a·P + (1 − a)·N: uPU, nnPU or abs-PU, by the choice of c."""
     return a * P.pos + c(U.neg - a * P.neg)
 
 
 def purr(c: Correction, P: Means, U_tr: Means, U_te: Means, *, a: float, b: float) -> Array:
-    """The target's risk, with the negatives' part taken from the source."""
+    """PURR, which gets N by subtraction: U_tr = a·P + (1 − a)·N."""
     N = Means((U_tr.pos - a * P.pos) / (1 - a), (U_tr.neg - a * P.neg) / (1 - a))
     return c(U_te.pos - (1 - b) * c(N.pos)) + (1 - b) * c(N.neg)
 
 
 def wuu(c: Correction, P: Means, N: Means, U_te: Means, *, b: float) -> Array:
-    """The target's risk, where N is U_tr weighted to stand for the negatives."""
+    """wUU, whose N is U_tr under the weights ``Pr_tr[y=0 | x] / (1 − a)`` of step 1."""
     return c(U_te.pos - (1 - b) * N.pos) + (1 - b) * N.neg
 
 
 def apnu(c: Correction, P: Means, N: Means, U_te: Means, *, b: float, rho: float) -> Array:
-    """A mixture of wUU and the supervised risk of P against N."""
+    """aPNU: ρ times wUU, plus 1 − ρ times the supervised risk of P against the same N."""
     return (1 - rho) * b * P.pos + (1 - b) * N.neg + rho * c(U_te.pos - (1 - b) * N.pos)
 
 
@@ -65,6 +81,10 @@ class Several(NamedTuple):
 
 
 def _correct(term: Array, correction: str, smoothing: float) -> Array:
+    """Return c(v) with its derivatives, ``c′(v)·∂v``.
+
+    |v| is ``√(v² + smoothing²)``, whose derivative is v/|v|; and max(v, 0) is (|v| + v)/2.
+    """
     if correction == "none":
         return term
     size = np.hypot(term[0], smoothing)
@@ -93,14 +113,18 @@ class Risk:
     ) -> tuple[Array, Array, Array]:
         """Return the risk, and its derivatives in `losses` and in `scores`.
 
-        The arguments, each of shape (n_sets, n_problems), are the weighted sums of l(g), of g
-        and of 1 over each set. `smoothing` rounds the corrections' kinks.
+        The arguments, each of shape (n_sets, n_problems), are the weighted sums L of l(g), G of g
+        and M of 1 over each set. `smoothing` rounds the corrections' kinks. By the identity of
+        `Loss`, ``S+ = L`` and ``S- = sign·L + tilt·G + shift·M``. So
+
+            ∂R/∂L = ∂R/∂S+ + sign·∂R/∂S-,    ∂R/∂G = tilt·∂R/∂S-.
         """
         loss = LOSSES[self.loss]
         n_sets, n_problems = losses.shape
         terms = np.zeros((2 * n_sets, 1 + 2 * n_sets, n_problems))
         terms[0::2, 0] = losses
         terms[1::2, 0] = loss.sign * losses + loss.tilt * scores + loss.shift * masses
+        # Each mean has the derivative 1 in itself, and 0 in the others.
         terms[:, 1:] = np.eye(2 * n_sets)[:, :, None]
         c = partial(_correct, correction=self.correction, smoothing=smoothing)
         risk = self.formula(c, *map(Means, terms[0::2], terms[1::2]))

@@ -1,5 +1,7 @@
 """The public risk functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import Any
