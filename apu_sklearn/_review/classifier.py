@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.constraints import check_params
 from .._base.explaining import ExplainingMixin
 from .._sets.columns import record_columns
+from .._sets.labels import UNKNOWN
 from .._sets.tables import as_frame, backend_of, is_frame, n_rows
 from .._utils.checks import check_count, draw_seed, is_auto
 from .._utils.docstrings import document
@@ -19,6 +21,7 @@ from .._utils.findings import Finding, warn_of
 from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Matrix, Table
 from ..preprocessing._columns import Column
+from ..preprocessing._encoder import TableEncoder
 from .data.log import log_at, moment_of, read_arguments
 from .data.vectors import warn_of_repeated_labels, without_columns
 from .fitting import Settings, fit_models
@@ -63,6 +66,8 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     chances_ : ndarray of shape (n_rows_of_last_period,)
         Each row's probability of being a case, in X's order, without the row's own verdict. It is
         held out, and may use the whole period, so it differs from `predict_proba`.
+    rows_ : ndarray of shape (n_rows_of_last_period,)
+        Those rows' positions in X, as in ``X.iloc[desk.rows_].assign(chance=desk.chances_)``.
     cases_ : Estimate
         The last period's number of cases, found or not: its `value`, and the `low` and `high` of
         its 95% interval. It takes in any audit, and follows the audit where the two clash.
@@ -79,7 +84,6 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
     Examples
     --------
-    >>> import warnings
     >>> import numpy as np
     >>> from apu_sklearn import ReviewClassifier
     >>> rng = np.random.default_rng(0)
@@ -87,12 +91,8 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     >>> X = rng.normal(size=(1200, 2)) + 4 * is_case[:, None]
     >>> confirmed = is_case & (month == 1) & (rng.random(1200) < 0.5)
     >>> desk = ReviewClassifier(confirmation_rate=0.5, random_state=0)
-    >>> verdicts = np.full(1200, np.nan)
-    >>> with warnings.catch_warnings():  # with few verdicts, it warns that the count is wide
-    ...     warnings.filterwarnings("ignore", "The number of cases")
-    ...     rows = desk.fit(X, confirmed, periods=month).queue(20)["row"]
-    ...     verdicts[rows] = is_case[rows]
-    ...     cases = desk.update(verdicts).cases_
+    >>> rows = desk.fit(X, confirmed, periods=month).queue(20)["row"]
+    >>> cases = desk.update(dict(zip(rows, is_case[rows]))).cases_
     >>> int(is_case[rows].sum()), bool(cases.low < is_case[month == 2].sum() < cases.high)
     (20, True)
     """
@@ -178,9 +178,14 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         draft = unfitted_copy(self)
         record_columns(draft, arguments.X)
         draft.classes_, draft._backend_ = arguments.classes, backend_of(arguments.X)
+        encoding = record.models.encoding
+        is_dense = encoding.filled is None
+        draft.encoder_ = encoding.encoder if is_dense else TableEncoder().fit(arguments.X)
         draft._dropped_columns_ = arguments.dropped_columns
         warn_of_repeated_labels(arguments.index)
-        warn_of(record.findings)
+        # A count is expected to be wide until the period has verdicts.
+        has_verdicts = (log.labels.verdicts[log.labels.now] != UNKNOWN).any()
+        warn_of(finding for finding in record.findings if has_verdicts or finding.kind != "wide")
         self.__dict__ = draft._keep(record).__dict__
         return self
 
@@ -191,7 +196,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
     def _keep(self, record: Record) -> "ReviewClassifier":
         """Store a record, and show its public parts."""
-        self._record_, self.encoder_ = record, record.models.encoding.encoder
+        self._record_ = record
         self.chances_ = expit(record.calibration.of_any_rows(record.log_odds))
         self.cases_, self.audited_cases_ = record.counts.cases[-1], record.counts.audited[-1]
         self.confirmation_rate_ = record.counts.rate
@@ -204,10 +209,12 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
         Parameters
         ----------
-        verdicts : array-like of shape (n_rows,)
-            The whole column again, for all of X. A verdict may be revised or withdrawn.
-        draw_chances : array-like of shape (n_rows,), default=None
-            The whole column too, after an `audit`. With None, the audit stays as it was.
+        verdicts : array-like of shape (n_samples,), Series or dict
+            A column for all of X, or only some rows by X's index (by position if it has none).
+            An unknown verdict changes nothing, and a known one replaces the row's earlier one.
+            To withdraw a verdict, fit again.
+        draw_chances : array-like of shape (n_samples,), Series or dict, default=None
+            The same for the `draw_chance` of all the rows of an `audit`.
 
         Returns
         -------
@@ -216,7 +223,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         """
         check_is_fitted(self)
         before = self._record_
-        labels = before.labels.with_verdicts(verdicts, draw_chances)
+        labels = before.labels.with_verdicts(verdicts, draw_chances, partial=True)
         findings = [finding for finding in before.findings if finding.kind == "earlier_verdicts"]
         if not findings and np.delete(labels.verdicts != before.labels.verdicts, labels.now).any():
             message = "Verdicts of earlier periods have changed. Fit again to learn from those."
@@ -225,6 +232,12 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         said = {finding.kind for finding in before.findings}
         warn_of(finding for finding in record.findings if finding.kind not in said)
         return self._keep(record)
+
+    @property
+    def rows_(self) -> Array:
+        """The positions in X of the rows that `chances_` is about."""
+        check_is_fitted(self)
+        return self._record_.labels.now.copy()
 
     @property
     def findings_(self) -> list[Finding]:
@@ -249,8 +262,9 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
             How many rows. There are fewer if the last period has no more.
         reasons : bool, default=True
             Whether to work out each row's `reason`.
-        skip : array-like of shape (n_rows,), default=None
-            A whole column of booleans, true for the rows that are with an analyst already.
+        skip : array-like, default=None
+            The rows that are with an analyst already: their labels in X's index (positions if it
+            has none), or booleans in any form that `update` takes.
 
         Returns
         -------
@@ -264,7 +278,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         check_is_fitted(self)
         check_count("n", n, 0)
         labels = self._record_.labels
-        skipped = None if skip is None else labels.read_skip(skip)[labels.now]
+        skipped = None if skip is None else np.isin(labels.now, labels.read_skip(skip))
         places, columns = next_rows(self._record_, n, reasons, skipped)
         return self._table(places, **columns)
 
@@ -330,6 +344,8 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         table, derived = self._checked(X), self._record_.models.derived
         columns = self.encoder_._read(table, "X") if derived.histories else None
         numbers = self.encoder_._encode(table, "X", columns)
+        if (filled := self._record_.models.encoding.filled) is not None:
+            numbers = sparse.csr_matrix(numbers)[:, filled]
         return table, numbers, columns, derived.times_of(X, n_rows(table))
 
     @one_thread_if_small
@@ -341,7 +357,7 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         table, numbers, columns, times = self._new_cells(X)
-        cells = columns or self.encoder_._read(table, "X") or numbers
+        cells = numbers if sparse.issparse(numbers) else columns or self.encoder_._read(table, "X")
         return table, explainer_of(self._record_).explain_rows(numbers, cells, times, None, n)[0]
 
     def __sklearn_tags__(self) -> Tags:

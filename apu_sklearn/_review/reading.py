@@ -1,13 +1,11 @@
 """Reading the queue and the report off a fitted record."""
 
-import warnings
-
 import numpy as np
 from scipy.special import expit
 
 from .._explain.reasons import as_reasons
 from .._utils.typing import Array
-from ..exceptions import AssumptionWarning
+from .._utils.warnings import silenced
 from .data.cells import take_cells
 from .outputs.queue import (
     OpenGroup,
@@ -38,9 +36,8 @@ def reasons_for(record: Record, places: Array) -> Array:
         return np.array([], str)
     current, labels = record.models.current, record.labels
     cells = take_cells(current.cells, places)
-    with warnings.catch_warnings():
-        # The fit has said what is wrong with these cells.
-        warnings.simplefilter("ignore", AssumptionWarning)
+    # The fit has said what is wrong with these cells.
+    with silenced():
         numbers = record.models.encoding.numbers(cells)
         is_known = labels.confirmed[labels.now[places]]
         lines, is_history = explainer_of(record).explain_rows(

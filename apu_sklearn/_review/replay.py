@@ -1,6 +1,5 @@
 """What the loop would have found in a log's own past."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import astuple
 from typing import Any
@@ -15,7 +14,7 @@ from .._utils.docstrings import document
 from .._utils.findings import Finding, warn_of
 from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
-from ..exceptions import AssumptionWarning
+from .._utils.warnings import silenced
 from .classifier import ReviewClassifier
 from .counting.formula import share_from_hazard
 from .counting.timing import dated_timing
@@ -153,8 +152,8 @@ def replay(
         `table`
             For each `period` and `ranking`: the `hits`, their `value`, the `hits_possible`, and the
             share of the period's confirmations that has likely `arrived`. The rankings are
-            ``"model"``, ``"trees"`` (boosted trees with no history), ``"random"`` and those of
-            `against`. Rows that tie share a review, so hits may be fractions.
+            ``"model"``, ``"trees"`` (boosted trees on the same columns and histories), ``"random"``
+            and those of `against`. Rows that tie share a review, so hits may be fractions.
         `differences`
             For each rival, an `Estimate` of its hits less the model's.
         `confirmations`
@@ -199,9 +198,8 @@ def replay(
     for number, period in enumerate(replayed.tolist(), 1):
         if verbose:
             print(f"[replay] {whole.labels.names[period]}: period {number} of {len(replayed)}")
-        with warnings.catch_warnings():
-            # What is wrong with the cells is said once, by the findings.
-            warnings.simplefilter("ignore", AssumptionWarning)
+        # What is wrong with the cells is said once, by the findings.
+        with silenced():
             log = log_at_close(whole, period, desk.period)
             closes[period], record = replay_close(log, settings, memory, budget, scores)
     result = _result(whole, closes, record, budget)

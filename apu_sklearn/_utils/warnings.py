@@ -5,16 +5,30 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _PACKAGE = __name__.split(".")[0]
+_IS_SILENCED = ContextVar("is_silenced", default=False)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn from the first frame outside this package."""
+    if _IS_SILENCED.get():
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == _PACKAGE:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Turn `warn` off in this thread alone. Python's own filters belong to the whole process."""
+    token = _IS_SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _IS_SILENCED.reset(token)
 
 
 @contextmanager

@@ -68,11 +68,12 @@ def test_a_queue_changes_nothing_and_ends_with_the_rows(desk):
     assert len(desk.queue(5)) == 0 and desk.cases_.high == JOB.y[JOB.now].sum()
 
 
-def test_verdicts_can_be_withdrawn_and_revised(desk, fitted):
+def test_a_verdict_is_revised_by_an_update_and_withdrawn_by_a_fit(desk, fitted):
     verdicts = JOB.review(desk, 30)
     with may_warn("cannot be told"):
         assert desk.cases_.value > desk.update(1 - verdicts).cases_.value + 10
-        assert_allclose(desk.update(BLANK).chances_, fitted.chances_)
+    assert desk.update(BLANK).report().periods[-1].reviewed == 30
+    assert_allclose(desk.fit(JOB.X, JOB.confirmed, periods=JOB.month).chances_, fitted.chances_)
 
 
 def test_the_table_is_the_only_state(desk):

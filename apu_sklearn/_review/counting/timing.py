@@ -66,7 +66,7 @@ def dated_timing(log: Log, delays: Delays, positions: Array) -> Timing:
 
     `positions` are a sample of each period's rows.
     """
-    assert log.edges is not None
+    assert log.edges is not None and log.confirmations is not None
     labels, length = log.labels, period_length(log)
     times, periods = log.arguments.times.values[positions], labels.period[positions]
     quantiles = np.tile(log.edges[:-1, None], len(_QUANTILES))
@@ -75,8 +75,9 @@ def dated_timing(log: Log, delays: Delays, positions: Array) -> Timing:
     quantiles[distinct] = [
         np.quantile(own, _QUANTILES) for own in np.split(times[order], starts[1:])
     ]
-    closes = np.r_[log.edges[1:-1], log.now]
-    ages = np.r_[log.now - quantiles, closes[:, None] - quantiles] / length
+    horizon = log.confirmations.horizon
+    closes = np.r_[log.edges[1:-1].clip(max=horizon), horizon]
+    ages = np.r_[horizon - quantiles, closes[:, None] - quantiles] / length
     log_hazards = np.log(-np.log1p(-delays.at(ages).clip(1e-6, 1 - 1e-4)))
     mean = log_hazards.mean(axis=0)
     _, spreads, axes = np.linalg.svd(log_hazards - mean, full_matrices=False)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ _ENTITY_NAME = re.compile(
 )
 # The name of a person or a firm seldom has more words. Longer text is a note, even if it recurs.
 _NAME_WORDS = 3
+# Three roles make three pairs. More columns that share their values are a list of codes.
+_MOST_PAIRS = 3
 #: Returns the keys (n_rows,) of the column at a position.
 KeysAt = Callable[[int], Array]
 
@@ -54,10 +56,10 @@ def links_of(entities: Sequence[int], columns: Sequence[Column]) -> list[Link]:
 
     Those are each name's history in the other role, and that of the two with their roles swapped.
     """
-    links = [Link((j,), (j,)) for j in entities]
-    for a, b in combinations(entities, 2):
-        if _hold_the_same_names(keys_of(columns[a]), keys_of(columns[b])):
-            links += [Link((a,), (b,)), Link((b,), (a,)), Link((a, b), (b, a))]
+    links, keys = [Link((j,), (j,)) for j in entities], {j: keys_of(columns[j]) for j in entities}
+    pairs = ((a, b) for a, b in combinations(entities, 2) if _hold_the_same_names(keys[a], keys[b]))
+    for a, b in islice(pairs, _MOST_PAIRS):
+        links += [Link((a,), (b,)), Link((b,), (a,)), Link((a, b), (b, a))]
     return links
 
 

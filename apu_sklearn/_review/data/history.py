@@ -141,15 +141,16 @@ class Tally:
 
         def by_period(weights: Array) -> tuple[Matrix, Array]:
             """Return the sums of each entity (n_entities + 1, n_periods), and of everyone."""
-            table = sparse.csr_matrix((len(self.keys) + 1, n_periods), dtype=np.float32)
+            # Doubles add singles without rounding, so the order of the rows does not matter.
+            table = sparse.csr_matrix((len(self.keys) + 1, n_periods))
             totals, size = np.zeros(n_periods), len(codes) // _TALLY_PARTS + 1
             for start in range(0, len(codes), size):
                 rows = start + np.flatnonzero(events.period[start : start + size] >= 0)
                 totals += np.bincount(events.period[rows], weights[rows], n_periods)
                 rows = rows[codes[rows] < len(self.keys)]
-                entries = weights[rows], (codes[rows], events.period[rows])
+                entries = weights[rows].astype(float), (codes[rows], events.period[rows])
                 table = table + sparse.csr_matrix(entries, table.shape)
-            return table, totals
+            return table.astype(np.float32), totals
 
         self.rows, self.all_rows = by_period(np.broadcast_to(np.float32(1), len(keys)))
         self.values, self.all_values = sparse.csr_matrix(self.rows.shape), 0 * self.all_rows

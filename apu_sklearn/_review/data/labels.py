@@ -1,5 +1,6 @@
 """What is known of each row: its period, its confirmation and its verdict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,13 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from ..._sets.labels import UNKNOWN, check_labels
-from ..._sets.tables import is_gap, tidy
+from ..._sets.tables import index_of, is_gap, tidy
 from ..._utils.typing import Array
 from ...preprocessing._styles import Style, read
-from .vectors import as_column, check_vector
+from .vectors import as_column, locate, positions_of
+
+# Confirmed rows are a minority. A label with a greater share than this is that of the others.
+_MOST_CONFIRMED, _LEAST_ROWS = 0.75, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +62,32 @@ class Labels:
         """Return the number of marked rows in each period."""
         return np.bincount(self.period[marked & (self.period >= 0)], minlength=len(self.names))
 
-    def with_verdicts(self, verdicts: Any, draw_chances: Any) -> "Labels":
-        """Check both columns, and return labels that hold them. With None, an audit is kept."""
-        n = len(self.period)
-        known, chances = np.full(n, UNKNOWN, np.int8), self.draw_chances
+    def with_verdicts(self, verdicts: Any, draw_chances: Any, partial: bool = False) -> "Labels":
+        """Add the known entries of two columns. If `partial`, they may hold only some rows."""
+        known, chances = self.verdicts, self.draw_chances
         if verdicts is not None:
-            check_vector(verdicts, "verdicts", n, self.index)
-            known = np.where(self.period < 0, known, check_labels(verdicts, "verdicts", "X", n))
+            rows, cells = locate(verdicts, "verdicts", len(known), self.index, partial)
+            given = check_labels(cells, "verdicts", "X", len(cells))
+            known = self._merged(known, rows, given, given != UNKNOWN)
         if draw_chances is not None:
-            check_vector(draw_chances, "draw_chances", n, self.index)
-            chances = np.where(self.period < 0, np.nan, _read_draw_chances(draw_chances))
+            rows, cells = locate(draw_chances, "draw_chances", len(known), self.index, partial)
+            given = _read_draw_chances(cells)
+            chances = self._merged(chances, rows, given, ~np.isnan(given))
         return replace(self, verdicts=known, draw_chances=chances)
 
+    def _merged(self, column: Array, rows: Array, given: Array, is_known: Array) -> Array:
+        merged, is_used = column.copy(), is_known & (self.period[rows] >= 0)
+        merged[rows[is_used]] = given[is_used]
+        return merged
+
     def read_skip(self, skip: Any) -> Array:
-        """Check the argument `skip` of `queue`, and return it as booleans."""
-        check_vector(skip, "skip", len(self.period), self.index)
-        return check_labels(skip, "skip", "X", len(self.period)) == 1
+        """Return the positions that `queue`'s `skip` marks with booleans, or lists by label."""
+        n, cells = len(self.period), np.asarray(skip)
+        is_mask = cells.dtype == bool or isinstance(skip, Mapping) or index_of(skip) is not None
+        if not is_mask and cells.shape[:1] != (n,):
+            return positions_of(list(skip) if np.iterable(skip) else [skip], "skip", n, self.index)
+        rows, cells = locate(skip, "skip", n, self.index, partial=True)
+        return rows[check_labels(cells, "skip", "X", len(cells)) == 1]
 
 
 def _read_draw_chances(values: Any) -> Array:
@@ -108,7 +122,13 @@ def read_confirmed(y: Any) -> tuple[Array, Array]:
             f"Only binary classification is supported, but y holds {len(words)} classes. {remedy}"
         )
     if len(words) == 2:
-        return np.isin(y, labels[same == 1]), labels[first]
+        confirmed = np.isin(y, labels[same == 1])
+        if len(y) >= _LEAST_ROWS and confirmed.mean() > _MOST_CONFIRMED:
+            raise ValueError(
+                f"The labels in y look swapped: {labels[first[1]]} sorts last, so it marks the "
+                f"confirmed rows, but {confirmed.mean():.0%} of the rows have it. {remedy}"
+            )
+        return confirmed, labels[first]
     if words[0] not in (0, "0", "no", "false"):
         raise ValueError(f"y holds one class only, {labels[0]}. {remedy}")
     return np.zeros(len(y), bool), np.array([0, 1]).astype(bool if y.dtype == bool else int)

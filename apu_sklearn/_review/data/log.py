@@ -239,8 +239,12 @@ def log_at(
     confirmed, confirmations = arguments.y & is_kept, None
     latest = float(np.max(times.values, where=is_filled, initial=-np.inf))
     if (dates := arguments.confirmed_at) is not None:
-        latest = float(np.max(dates.values, where=~np.isnan(dates.values), initial=latest))
-        confirmations = confirmations_before(now, confirmed, times.values, dates.values, latest)
+        assert periods.edges is not None
+        length = float(np.median(np.diff(periods.edges)))
+        confirmations = confirmations_before(
+            now, confirmed, times.values, dates.values, latest, length
+        )
+        latest = max(latest, confirmations.horizon)
         confirmed = np.zeros(len(confirmed), bool)
         confirmed[confirmations.rows] = True
         findings += [*dates.findings, *confirmations.findings]

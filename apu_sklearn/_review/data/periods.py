@@ -18,7 +18,7 @@ _LENGTHS = {"day": ("D", 1), "week": ("D", 7), "month": ("M", 1), "quarter": ("M
 # Values that leave fewer rows than this to a period are moments, not periods.
 _LEAST_ROWS = 3
 # After so many empty periods nothing is remembered, so a longer gap counts as this long.
-_LONGEST_GAP = 1000
+_LONGEST_GAP = 100
 # The quarters, months and weeks that a year may have.
 _CYCLES = (4, 12, 52, 53)
 
@@ -69,8 +69,13 @@ def _cut(times: Array, period: str, is_kept: Array) -> Periods:
     starts = _calendar_starts(first, np.max(times, where=is_kept, initial=first), period)
     numbers = _numbered(times, _seconds(starts), np.arange(len(starts)), is_kept)
     sizes = np.bincount(numbers[is_kept], minlength=len(starts) - 1)
-    names = [str(start) if size else None for start, size in zip(starts, sizes, strict=False)]
-    return Periods(numbers, names, _seconds(starts), period)
+    # The last empty period that is kept of a long gap lasts until the next rows.
+    places = np.arange(len(sizes))
+    kept = np.flatnonzero(places - np.maximum.accumulate(places * (sizes > 0)) < _LONGEST_GAP)
+    names = [str(starts[k]) if sizes[k] else None for k in kept]
+    if len(kept) < len(sizes):
+        numbers[is_kept] = np.searchsorted(kept, numbers[is_kept])
+    return Periods(numbers, names, _seconds(starts[np.r_[kept, -1]]), period)
 
 
 def _unwrapped(values: Array, in_order: Array) -> tuple[Array, tuple[Finding, ...]]:

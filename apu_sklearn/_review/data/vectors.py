@@ -116,6 +116,40 @@ def check_vector(values: Any, name: str, n: int, index: Array | None) -> None:
         )
 
 
+def positions_of(labels: list[Any], name: str, n: int, index: Array | None) -> Array:
+    """Return the positions of some labels of X's index. With no index, labels are positions."""
+    wanted, own = set(labels), range(n) if index is None else index.tolist()
+    found = [(label, row) for row, label in enumerate(own) if label in wanted]
+    rows = dict(found)
+    if unknown := [label for label in labels if label not in rows]:
+        raise ValueError(
+            f"{name} names the row {unknown[0]!r}, which X does not have. Name rows as the queue "
+            "does: by X's index if it has one, and else by position."
+        )
+    if len(found) > len(rows):
+        raise ValueError(
+            f"{name} names rows by labels that the index of X repeats. Pass a value for each row "
+            "of X, or fit again after reset_index(drop=True)."
+        )
+    return np.array([rows[label] for label in labels], np.intp)
+
+
+def locate(values: Any, name: str, n: int, index: Array | None, partial: bool) -> tuple[Array, Any]:
+    """Return the rows of X that a vector is about, and its cells.
+
+    If `partial`, a dict or a pandas Series may hold only some rows, by their labels.
+    """
+    if partial and isinstance(values, Mapping):
+        return positions_of(list(values), name, n, index), list(values.values())
+    if partial and (own := labels_of(index_of(values))) is not None:
+        # A whole column with a default index may be in X's order without having its labels.
+        is_whole = len(own) == n and _same_labels(own, np.arange(n))
+        if not is_whole and not (len(own) == n and (index is None or _same_labels(own, index))):
+            return positions_of(own.tolist(), name, n, index), values
+    check_vector(values, name, n, index)
+    return np.arange(n), values
+
+
 def warn_of_repeated_labels(index: Any) -> None:
     """Warn if X has a pandas index whose labels do not tell its rows apart."""
     if index is not None and not index.is_unique:

@@ -58,9 +58,9 @@ def chain_ladder(delays: Array, ages: Array) -> Delays:
 
 
 def period_length(log: Log) -> float:
-    """Return the mean length of a dated log's periods, in seconds."""
+    """Return the median length of a dated log's periods, in seconds."""
     assert log.edges is not None
-    return float(np.diff(log.edges).mean())
+    return float(np.median(np.diff(log.edges)))
 
 
 def learn_delays(log: Log) -> Delays | None:
@@ -69,4 +69,5 @@ def learn_delays(log: Log) -> Delays | None:
         return None
     times = log.arguments.times.values[found.rows[found.is_dated]]
     length = period_length(log)
-    return chain_ladder((found.dates[found.is_dated] - times) / length, (log.now - times) / length)
+    delays, ages = found.dates[found.is_dated] - times, found.horizon - times
+    return chain_ladder(delays / length, ages / length)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._learning.trees import tree_embedding
 from ..._models.feature_grid import Embeddings
@@ -31,11 +30,15 @@ class Encoding:
     #: Either is None if it has no column to map.
     features: FeatureMap | None
     derived_features: FeatureMap | None = None
+    #: The columns of a sparse table that the encoder takes. The others were empty.
+    filled: Array | None = None
 
     def numbers(self, cells: list[Column] | Matrix) -> Matrix:
         """Return the encoder's output (n_rows, n_outputs)."""
-        if sparse.issparse(cells):
-            return self.encoder._encode(cells, "X")
+        if not isinstance(cells, list):
+            return self.encoder._encode(
+                cells if self.filled is None else cells[:, self.filled], "X"
+            )
         return self.encoder._encode_columns(cells, "X")
 
     def tree_columns(self, numbers: Matrix, derived: Array) -> Array:
@@ -45,6 +48,8 @@ class Encoding:
 
     def for_users_table(self, X: Table, styles: list[Style | None]) -> "Encoding":
         """Return an encoding that takes tables like X, whose cells have not been parsed."""
+        if self.filled is not None:
+            return self
         encoder, steps = TableEncoder(), list(self.encoder._by_column_)
         for j, style in enumerate(styles):
             steps[j] = replace(steps[j], style=style) if steps[j].style else steps[j]
@@ -78,9 +83,11 @@ def _tree_features(X: Matrix, sets: Array, seed: int) -> FeatureMap | None:
 
 def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
     """Fit an encoding to some rows, of which `sets` says whether they are P, U_tr or U_te."""
-    encoder = TableEncoder()
-    if sparse.issparse(rows.cells):
-        _, numbers, findings = encoder._fit(rows.cells, sets)
+    encoder, filled = TableEncoder(), None
+    if not isinstance(rows.cells, list):
+        filled = np.union1d(rows.cells.nonzero()[1], [0])
+        _, numbers, findings = encoder._fit(rows.cells[:, filled], sets)
+        encoder._columns_ = filled.tolist()
     else:
         fitting = Fitting(rows.cells, sets, learns_ratios=False)
         encoder._columns_ = [column.name for column in rows.cells]
@@ -90,7 +97,7 @@ def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
             fitting.findings,
         )
     features, derived = (_tree_features(X, sets, seed) for X in (numbers, rows.derived))
-    encoding = Encoding(encoder, features, derived)
+    encoding = Encoding(encoder, features, derived, filled)
     Z = encoding.tree_columns(numbers, rows.derived)
 
     origins, is_one_hot = len(encoder.kinds_) + np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool)

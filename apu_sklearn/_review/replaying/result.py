@@ -13,7 +13,7 @@ from ..._utils.typing import Array, Table
 from ..report.sentences import caveat, count
 from .rivals import MODEL, RANDOM, TREES
 
-_NAMES = {TREES: "Plain boosted trees", RANDOM: "Random picks"}
+_NAMES = {TREES: "Boosted trees on the same features", RANDOM: "Random picks"}
 # The most periods whose names fit under the plot.
 _LABELS = 8
 

@@ -35,21 +35,18 @@ def read_against(against: Any, labels: Labels) -> dict[str, Array]:
 
 
 def tree_chances(rows: LogRows, models: Models, seed: int) -> Array:
-    """Return what plain boosted trees make of the period under review, in X's order.
+    """Return the probabilities of boosted trees for the period under review, in X's order.
 
-    They learn the earlier periods' known cases against their other rows, from the user's columns
-    alone, with small, slow and penalised trees as suits few and noisy labels.
+    They learn the earlier periods' known cases against their other rows, from the model's own
+    features, with small, slow and penalised trees as suits few and noisy labels.
     """
-    encoding, n_now = models.encoding, len(models.current.times)
+    encoding, now = models.encoding, models.current.rows.Z
     is_earlier, is_case = (rows.period < rows.period[-1]) & (rows.counts > 0), rows.labels == 1
     sides = [np.flatnonzero(is_earlier & side)[-_ROWS:] for side in (is_case, ~is_case)]
-    if encoding.features is None or not all(map(len, sides)):
-        return np.ones(n_now)
-    used = np.concatenate(sides)
-    earlier, now = (
-        encoding.features.transform_all(encoding.numbers(cells), np.float32)
-        for cells in (rows.take(used).cells, models.current.cells)
-    )
+    if not all(map(len, sides)):
+        return np.ones(len(now))
+    some = rows.take(used := np.concatenate(sides))
+    earlier = encoding.tree_columns(encoding.numbers(some.cells), some.derived).astype(now.dtype)
     trees = HistGradientBoostingClassifier(
         learning_rate=0.1,
         max_iter=50,

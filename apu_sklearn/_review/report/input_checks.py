@@ -18,7 +18,7 @@ def check_cases(log: Log) -> Iterator[Finding]:
     """Find labels that look the wrong way round, and too few known cases."""
     labels, classes = log.labels, log.arguments.classes
     share = labels.confirmed.sum() / (labels.period >= 0).sum()
-    if share > 0.5 and classes.dtype.kind not in "biuf":
+    if share > 0.5 and classes.tolist() != [0, 1]:
         yield Finding(
             "swapped",
             f"The label {str(classes[1])!r} sorts last, so it is taken to mark the confirmed rows; "
