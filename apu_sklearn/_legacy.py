@@ -50,6 +50,8 @@ SAVED_NAMES: dict[str, type] = {
     "_review.ledger.Ledger": SimpleNamespace,
     "_review.likelihood.Gaussian": Gaussian,
     "_review_classifier.ReviewClassifier": ReviewClassifier,
+    # 0.4.0
+    "_review.model.chances.Parameters": _migrations.SavedParameters,
 }
 
 
@@ -69,4 +71,5 @@ def register() -> None:
     MIGRATIONS[:] = [
         (TableEncoder, 3, _migrations.table_encoder),
         (ReviewClassifier, 3, _migrations.review_classifier),
+        (ReviewClassifier, 4, _migrations.review_record),
     ]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 from scipy.special import expit
 
 from ._review.counting.census import Census, layout_of
@@ -14,6 +15,7 @@ from ._review.data.labels import Labels
 from ._review.data.windows import join_periods
 from ._review.model.chances import Scores
 from ._review.model.encoding import Encoding
+from ._review.model.laplace import Gaussian
 from ._review.model.posterior import Posterior, Rows
 from ._review.outputs.calibration import Calibration
 from ._review.record import Current, Models, Record
@@ -65,9 +67,45 @@ class SavedRows(NamedTuple):
         return Rows(self.Z, Scores(self.signals[:, :-1], self.signals[:, -1]))
 
 
+class SavedParameters(tuple[Any, ...]):
+    """Format 4's cached copy of a posterior's prior mean, which nothing reads."""
+
+    def __new__(cls, *fields: Any) -> "SavedParameters":
+        return super().__new__(cls, fields)
+
+
+def _without_confirmations(old: Posterior) -> Posterior:
+    """Drop the last five parameters up to format 4, which had no part in a row's log-odds.
+
+    The others were ``θ₀ + R[:n] @ w``. With their own root R′, that is ``w′ = R′⁻¹·R[:n] @ w``.
+    """
+    n, (rate, _, _, at_once, _) = len(old.prior.mean) - 5, expit(old.prior.mean[-5:])
+    prior, w = Gaussian(old.prior.mean[:n], old.prior.covariance[:n, :n]), old.coefficients
+    change = linalg.block_diag(
+        linalg.solve(prior.root, old.prior.root[:n]), np.eye(old.whitening.shape[1])
+    )
+    coefficients = Gaussian(change @ w.mean, change @ w.covariance @ change.T)
+    offset = float(np.log1p(-rate * at_once))
+    return replace(old, prior=prior, coefficients=coefficients, unconfirmed_offset=offset)
+
+
+def review_record(state: State) -> State:
+    """Bring format 4's two posteriors up to date, and keep its queue's three probes a group."""
+    if (record := state.get("_record_")) is None:
+        return state
+    models, posterior = record.models, record.posterior
+    # Those of format 3 are up to date by now.
+    if "unconfirmed_offset" not in vars(posterior):
+        models = replace(models, prior=_without_confirmations(models.prior))
+        posterior = _without_confirmations(posterior)
+    models = replace(models, groups=[replace(group, max_probes=3) for group in models.groups])
+    return state | {"_record_": replace(record, models=models, posterior=posterior)}
+
+
 def _posterior(belief: Any) -> Posterior:
     landmarks = belief.landmarks.migrated()
-    return Posterior(belief.prior, belief.metrics, landmarks, belief.whitening, belief.coefficients)
+    fields = belief.prior, belief.metrics, landmarks, belief.whitening, belief.coefficients
+    return _without_confirmations(Posterior(*fields))
 
 
 def _census(labels: Labels, z: Array) -> Census:
@@ -131,6 +169,7 @@ def review_classifier(state: State) -> State:
         cases=[*counts.cases[:-1], state["cases_"]],
         audited=[*counts.audited[:-1], state["audited_cases_"]],
         rate=state["confirmation_rate_"],
+        changes=None,
     )
     calibration, findings = Calibration(shift=offset, unconfirmed=offset), state.pop("_findings_")
     state["_record_"] = Record(models, labels, posterior, z, calibration, counts, findings)

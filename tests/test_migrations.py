@@ -5,6 +5,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder
 
 from apu_sklearn import ReviewClassifier
+from apu_sklearn._migrations import _without_confirmations
+from apu_sklearn._review.model.chances import Scores
+from apu_sklearn._review.model.laplace import Gaussian
+from apu_sklearn._review.model.posterior import Posterior, Rows
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.preprocessing import TableEncoder
 
@@ -36,3 +40,17 @@ def test_a_migration_leaves_later_formats_alone():
         desk = ReviewClassifier.__new__(ReviewClassifier)
         desk.__setstate__(state | {"_format": saved})
         assert (desk.entities, desk.value) == expected
+
+
+def test_a_posterior_of_format_4_keeps_the_distribution_of_its_first_parameters():
+    rng = np.random.default_rng(0)
+    prior, w = (Gaussian(rng.normal(size=9), np.cov(rng.normal(size=(9, 30)))) for _ in range(2))
+    rows = Rows(np.empty((0, 1)), Scores(np.empty((0, 2)), np.empty(0)))
+    new = _without_confirmations(Posterior(prior, np.ones((2, 1)), rows, np.empty((0, 0)), w))
+    before, after = prior.root[:4], new.prior.root
+    np.testing.assert_allclose(after @ new.coefficients.mean, before @ w.mean)
+    np.testing.assert_allclose(
+        after @ new.coefficients.covariance @ after.T, before @ w.covariance @ before.T
+    )
+    rate, at_once = 1 / (1 + np.exp(-prior.mean[[4, 7]]))
+    assert new.unconfirmed_offset == pytest.approx(np.log(1 - rate * at_once))

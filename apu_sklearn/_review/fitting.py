@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+from sklearn.tree import DecisionTreeClassifier
 
 from .._explain.usual import Usual, find_usual
 from .._utils.typing import Array
 from .counting.census import take_census
+from .counting.timing import dated_timing, undated_timing
+from .counting.weights import fit_weights
 from .data.cells import take_cells
 from .data.derived import Derived, derive
 from .data.entities import looks_like_entity
@@ -26,12 +29,12 @@ from .model.backtest import (
     evidence_of,
     score_window,
 )
-from .model.chances import Parameters, log_odds
+from .model.chances import Coefficients, log_odds
 from .model.delays import learn_delays
 from .model.detectors import fit_window
 from .model.encoding import Encoding
 from .model.groups import new_groups
-from .model.likelihood import fit_parameters
+from .model.kinds import Group
 from .model.posterior import Posterior
 from .record import Current, Models
 from .report.checks import check_backtest, check_dating
@@ -72,16 +75,24 @@ def prepare(log: Log, seed: int) -> Prepared:
     return Prepared(windows, drawn._replace(rows=rows), derived, unlisted)
 
 
-def _current(log: Log, drawn: Drawn, scored: Scored) -> Current:
+def _current(log: Log, drawn: Drawn, scored: Scored, groups: list[Group]) -> Current:
     """Gather the period under review, in X's order."""
     own = np.flatnonzero(drawn.rows.period == log.labels.last)
-    order = np.argsort(drawn.positions[own])
-    values, now = log.arguments.values, log.labels.now
+    order, members = np.argsort(drawn.positions[own]), np.full(len(own), -1, np.int8)
+    for number, group in reversed(list(enumerate(groups))):
+        members[group.places] = number
+    values, now, tree = log.arguments.values, log.labels.now, None
+    rows, some = scored.rows.take(order), drawn.rows.is_in_sample[own[order]]
+    if groups:
+        # Each condition of each rule takes a split, and a few are to spare.
+        tree = DecisionTreeClassifier(max_leaf_nodes=5 * len(groups), random_state=0)
+        tree.fit(rows.Z[some], members[some])
     return Current(
         cells=take_cells(drawn.cells.typed, own[order]),
         times=log.arguments.times.values[now],
         values=None if values is None else np.fmax(values[now], 0),
-        rows=scored.rows.take(order),
+        rows=rows._replace(groups=members),
+        group_tree=tree,
     )
 
 
@@ -112,23 +123,32 @@ def fit_models(
         scored.append(score_window(rows, entities, windows[:end], seed, fit_task))
     last = scored[-1].fit
 
-    report("weighing the confirmations and the verdicts")
-    evidence, current = evidence_of(log, rows, scored), _current(log, drawn, scored[-1])
-    own = np.flatnonzero(rows.period == labels.last)
-    some = rows.take(own[rows.is_in_sample[own]])
-    posterior = fit_parameters(evidence, stated_rate, has_delay=len(windows) > 1)
-    parameters = Parameters.from_vector(posterior.mean)
-    variances = entity_variances(rows, scored, parameters)
-    prior = Posterior.before_verdicts(posterior, last.scales, current.rows, variances)
-    z = log_odds(parameters, scored[-1].rows.scores.take(rows.is_in_sample[own]))
-
     report("looking for new groups of rows")
     encoding = last.encoding.for_users_table(log.arguments.X, drawn.cells.styles)
     names = encoding.encoder._input_names()
     dating = sorted(
         {*last.dating, *(j for j, kind in enumerate(encoding.encoder.kinds_) if kind == "calendar")}
     )
-    is_found, delays = evidence.confirmed | (evidence.verdicts == 1), learn_delays(log)
+    groups = new_groups(drawn, windows, last.encoding, dating, seed)
+    current = _current(log, drawn, scored[-1], groups)
+
+    report("weighing the confirmations and the verdicts")
+    evidence, delays = evidence_of(log, rows, scored), learn_delays(log)
+    sampled = drawn.positions[rows.is_in_sample]
+    timing = dated_timing(log, delays, sampled) if delays else undated_timing(labels)
+    posterior, unconfirmed = fit_weights(evidence, timing, stated_rate)
+    parameters = Coefficients.from_vector(posterior.mean)
+    prior = Posterior.before_verdicts(
+        posterior,
+        last.scales,
+        current.rows,
+        entity_variances=entity_variances(rows, scored, parameters),
+        unconfirmed_offset=unconfirmed,
+    )
+    own = np.flatnonzero(rows.period == labels.last)
+    some = rows.take(own[rows.is_in_sample[own]])
+    z = log_odds(parameters, scored[-1].rows.scores.take(rows.is_in_sample[own]))
+    is_found = evidence.confirmed | (evidence.verdicts == 1)
     return Models(
         derived=derived,
         encoding=encoding,
@@ -136,9 +156,9 @@ def fit_models(
         current=current,
         usual=_usual(some, z, last.encoding, derived),
         prior=prior,
-        census=take_census(log, drawn, windows, scored, prior, delays, seed),
+        census=take_census(log, drawn, windows, scored, prior, timing, seed),
         stated_rate=stated_rate,
-        groups=new_groups(drawn, windows, last.encoding, dating, seed),
+        groups=groups,
         backtest=backtest_results(evidence, parameters, scored, labels.names),
         delays=delays and delays_by_age(delays, labels.last),
         findings=[

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._explain.reasons import as_reasons
+from .._sets.labels import UNKNOWN
 from .._utils.typing import Array
 from .._utils.warnings import silenced
 from .data.cells import take_cells
@@ -61,7 +62,14 @@ def next_rows(
     groups, kinds = [], np.full(len(places), "", object)
     for group in record.models.groups:
         own = np.flatnonzero(np.isin(places, group.places))
-        groups.append(OpenGroup(own, len(group.places) - len(own)))
+        verdicts = record.labels.verdicts[record.labels.now[group.places]]
+        n_reviewed, n_cases = (verdicts != UNKNOWN).sum(), (verdicts == 1).sum()
+        is_doubted = 2 * n_cases > n_reviewed and 2 * expit(z[own]).sum() < len(own)
+        n_needed = max(group.verdicts_to_settle(verdicts, record.rate), 2 * is_doubted)
+        n_needed = min(n_needed, group.max_probes - n_reviewed)
+        # Skipped rows are as good as reviewed.
+        n_held = 0 if skipped is None else (skipped[group.places] & (verdicts == UNKNOWN)).sum()
+        groups.append(OpenGroup(own, n_reviewed + n_held, max(n_needed - n_held, 0), is_doubted))
         kinds[own] = np.where(kinds[own] == "", group.rule, kinds[own])
     order = with_probes(pick(record.posterior, current.rows.take(places), z, values, n), z, groups)
     worth = expit(z) * values
@@ -79,21 +87,30 @@ def next_rows(
 
 def report_of(record: Record) -> Report:
     """Sum up the record as plain data."""
-    labels, (places, top) = record.labels, next_rows(record, _ROWS_SHOWN, True, with_kinds=True)
-    rows, (open_places, z) = labels.now[places], record.open_rows()
+    labels, (open_places, z) = record.labels, record.open_rows()
+    places, queue = next_rows(record, len(z), False, with_kinds=True)
+    top = {name: column[:_ROWS_SHOWN] for name, column in queue.items()}
+    top["reason"], rows = (
+        reasons_for(record, places[:_ROWS_SHOWN]),
+        labels.now[places[:_ROWS_SHOWN]],
+    )
     models, column = record.models, record.models.derived.value_column
-    values = models.current.values
+    values, is_drawn = models.current.values, ~np.isnan(labels.draw_chances[labels.now])
     return Report(
         periods=periods_of(labels, record.counts),
-        kinds=kinds_of(labels, record.models.groups, open_places, expit(z)),
+        kinds=kinds_of(labels, record.models.groups, open_places, expit(z), record.rate),
         backtest=list(record.models.backtest),
         findings=list(record.findings),
         audited_cases=record.counts.audited[-1],
-        outlook=expected_finds(expit(z)),
+        outlook=expected_finds(queue["chance"]),
         queue={"label": rows if labels.index is None else labels.index[rows], **top},
         value_column=None if column is None else models.encoding.encoder._input_names()[column],
         found_value=None if values is None else float(values @ labels.found[labels.now]),
         missed_value=record.missed_value,
         delays=models.delays or undated_delays(labels, record.counts),
         period=labels.unit,
+        is_running=labels.is_running,
+        changes=record.counts.changes,
+        unaudited_cases=record.counts.unaudited,
+        audit_progress=(int((is_drawn & ~labels.is_open[labels.now]).sum()), int(is_drawn.sum())),
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from .._estimates.rates import Estimate
 from .._explain.usual import Usual
@@ -32,6 +33,8 @@ class Current:
     values: Array | None
     #: Their trees' columns and held-out scores.
     rows: Rows
+    #: Learns the new groups from those columns, to place other rows in them.
+    group_tree: DecisionTreeClassifier | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,11 @@ class Record:
         """The value of the period's missed cases, if there is a `value`."""
         return None if self.models.current.values is None else self.counts.missed_value
 
+    @property
+    def rate(self) -> float:
+        """The share of the period's rows that are cases."""
+        return self.counts.cases[-1].value / len(self.log_odds)
+
     def open_rows(self) -> tuple[Array, Array]:
         """Return the open rows' places in the period, and their log-odds of being a case."""
         places = np.flatnonzero(self.labels.is_open[self.labels.now])
@@ -83,5 +91,6 @@ class Record:
     def score(self, numbers: Matrix, derived: Array, entities: Array | None = None) -> Array:
         """Return the log-odds of new rows, from their numbers, derived columns and entities."""
         Z = self.models.encoding.tree_columns(numbers, derived)
-        z = self.posterior.log_odds(Rows(Z, self.models.detectors(Z), entities))
+        groups = None if (tree := self.models.current.group_tree) is None else tree.predict(Z)
+        z = self.posterior.log_odds(Rows(Z, self.models.detectors(Z), entities, groups))
         return self.calibration.of_any_rows(z)

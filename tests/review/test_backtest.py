@@ -119,8 +119,8 @@ def test_the_evidence_stands_for_the_rows_that_a_queue_could_hold_at_their_ages(
     evidence = evidence_of(log, rows, scored)
     could_wait = (rows.confirmed_in > rows.period) | (not dated)
     assert (
-        len(evidence.age) < 0.6 * len(rows)
-        and (evidence.age == np.array([3, 2, 0])[evidence.window]).all()
+        len(evidence.period) < 0.6 * len(rows)
+        and (evidence.period == np.array([0, 1, 3])[evidence.window]).all()
     )
     assert_allclose(
         np.bincount(evidence.window, evidence.counts),

@@ -57,8 +57,8 @@ def test_a_verdict_moves_its_own_entitys_rows_by_the_variance_times_its_residual
     # The rows are too far apart, and the parameters too certain, for a verdict to reach them else.
     keys = np.array([[1, EMPTY], [1, 5], [2, EMPTY], [2, 6]])
     rows = Rows(100.0 * np.arange(4)[:, None], Scores(np.zeros((4, 2)), np.zeros(4)), keys)
-    theta = np.array([-1.0, 1, 0, 0, 0, 0, 0, -30, 0])
-    prior = Posterior.before_verdicts(Gaussian(theta, np.zeros((9, 9))), np.ones((2, 1)), rows)
+    theta = np.array([-1.0, 1, 0, 0])
+    prior = Posterior.before_verdicts(Gaussian(theta, np.zeros((4, 4))), np.ones((2, 1)), rows)
     prior = replace(prior, entity_variances=np.array([1.5, 0.7]))
     posterior = prior.learn(rows.take(slice(1)), np.array([1]))
     z = posterior.log_odds(rows)

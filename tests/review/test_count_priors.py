@@ -24,7 +24,7 @@ def strata_of(**fields):
     return Strata(**dict.fromkeys(Strata._fields, zeros) | {k: np.r_[v] for k, v in fields.items()})
 
 
-def some_blocks(sampling="random", volatility=2.0, rate=None):
+def some_blocks(sampling="random", volatility=2.0, rate=None, jump=0.0):
     strata = strata_of(
         period=(0, 1, 1),
         log_odds=(-5.0, -4.0, -1.0),
@@ -34,7 +34,7 @@ def some_blocks(sampling="random", volatility=2.0, rate=None):
     )
     timing = Timing(np.zeros(2), np.c_[[1.0, 2]], np.zeros(2), np.c_[[3.0, 4]], [REGIME])
     layout = Layout(np.arange(2), np.array([1.0, 4.0]), np.array([True, False]), timing)
-    return blocks(strata, layout, Hypothesis(REGIME, sampling, volatility, rate))
+    return blocks(strata, layout, Hypothesis(REGIME, sampling, volatility, rate, jump))
 
 
 def test_the_levels_walk_back_from_the_last_window():
@@ -46,6 +46,13 @@ def test_the_levels_walk_back_from_the_last_window():
     assert_allclose(levels.prior.covariance, expected)
     design = [[1, 0, 0, 0, 0, 0], [0, 0, 0, 0.5, 0.5, 0], [0, 0, 0, 0, 0, 1]]
     assert_allclose(levels.designs["case"], design)
+
+
+def test_a_jump_moves_the_last_window_alone():
+    added = (
+        some_blocks(jump=0.7)["levels"].prior.covariance - some_blocks()["levels"].prior.covariance
+    )
+    assert_allclose(added, np.kron([[0, 0], [0, 0.49]], np.ones((3, 3))), atol=1e-12)
 
 
 def test_the_other_blocks_have_their_stated_priors_and_designs():
@@ -85,13 +92,11 @@ def test_bins_are_half_a_unit_wide_between_their_ends():
 
 
 def test_the_hidden_cases_have_the_mean_of_their_parts():
-    strata = strata_of(
-        period=(0, 1), open=(1000, 4), confirmed=(300, 900), cases=(200, 0), tips=(30, 0)
-    )
+    strata = strata_of(period=(0, 1), open=(1000, 4), confirmed=(500, 900), tips=(30, 0))
     chances = np.tile([0.1, 0.99], (4000, 1))
-    hidden = counts.draw_hidden(strata, chances, 2, np.random.default_rng(0)).by_period
-    placed = 1000 * stats.norm(logit(0.1), 0.2).expect(expit)
-    assert hidden[:, 0].mean() == pytest.approx(placed + 0.06 * (placed + 500) - 30, rel=0.03)
+    hidden = counts.draw_hidden(strata, chances, 2, np.random.default_rng(0))
+    placed = 1000 * stats.norm(logit(0.1), 0.17).expect(expit)
+    assert hidden[:, 0].mean() == pytest.approx(placed + 0.07 * (placed + 500) - 30, rel=0.03)
     assert hidden[:, 1].max() == 4
 
 
@@ -104,35 +109,45 @@ def test_a_cases_worth_is_drawn_towards_its_stratums():
         confirmed_squares=160,
         waiting=30,
         waiting_value=60,
+        waiting_squares=120,
     )
-    variance = 1 / (1 / 0.3**2 + 10)
-    expected = 10 * variance * np.log(4 / 2.5), np.sqrt(variance + 0.1**2)
+    weight = 10 * 2.5**2 / 7
+    variance = 1 / (1 / 0.3**2 + weight)
+    expected = weight * variance * np.log(4 / 2.5), np.sqrt(variance + 0.1**2)
     assert counts.value_factor(strata) == pytest.approx(expected)
+    # A stratum in which one of a million rows is worth 10¹² changes nothing.
+    huge = strata._replace(
+        waiting=np.r_[1e6], waiting_value=np.r_[1e12], waiting_squares=np.r_[1e24]
+    )
+    assert counts.value_factor(strata.then(huge)) == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_missed_value_is_spread_like_a_sum_of_waiting_values():
-    """The values are exponential with a mean of 5, so three sum to a gamma variable."""
-    strata = strata_of(
-        period=(0, 1), waiting=(9, 1000), waiting_value=(9, 5000), waiting_squares=(9, 5e4)
-    )
+    """The likely rows' values are exponential with a mean of 5. One unlikely row is huge."""
     rng, n = np.random.default_rng(1), 40_000
-    hidden = counts.Hidden(np.full((n, 2), 0.1), None)
-    found = counts.missed_value(strata, hidden, np.full(n, 3), rng)
-    sums = rng.exponential(5, (3, n)).sum(axis=0) * rng.lognormal(0, np.hypot(0.3, 0.1), n)
-    assert_allclose(
-        [found.value, found.low, found.high], np.quantile(sums, [0.5, 0.025, 0.975]), 0.05
-    )
+    values, p = np.r_[rng.exponential(5, n), 1e12], np.r_[np.full(n, 0.1), 1e-3]
+    found = counts.missed_value(values, p, np.full(n, 3), (np.log(2), 0.0), rng)
+    expected = stats.gamma(3, scale=10).ppf([0.5, 0.025, 0.975])
+    assert_allclose([found.value, found.low, found.high], expected, 0.05)
+
+
+def test_a_groups_share_follows_bayes_rule():
+    """With a uniform share, three verdicts of 0 have the probability 1/4."""
+    shares, posterior = counts.group_share(np.zeros(3), np.zeros(3), np.ones(3), 0.5)
+    assert posterior[0] == pytest.approx(1 / (1 + 1 / 4), abs=0.01)
+    shares, posterior = counts.group_share(np.zeros(3), np.ones(3), np.ones(3), 0.5)
+    assert posterior @ shares == pytest.approx(4 / 5, abs=0.015)
 
 
 def test_an_audit_is_read_against_its_own_periods_open_rows():
     strata = strata_of(period=(0, 1, 1), open=(50, 100, 22), tips=(0, 0, 2))
-    verdicts, draw_chances = np.array([1, 1, 0, -1, -1]), np.full(5, 0.2)
+    verdicts, draw_chances = np.array([1, 1, 0, -1, -1]), np.r_[0.2, 0.02, 0.1, 0.1, 0.1]
     labels = Labels(np.array([0, 1, 1, 1, 1]), [0, 1], np.zeros(5, bool), verdicts, draw_chances)
     census = SimpleNamespace(
         strata=strata, audit_rows=np.arange(5), audit_strata=np.r_[0, 2, 1, 1, 1]
     )
     audit = counts.audit_of(census, labels, np.array([0.9, 0.1, 0.5]), 1)
-    assert_allclose(np.r_[audit[:3]], [1, 0, 0.5, 0.1, 0.1, 0.1])
+    assert_allclose(np.r_[audit[:3]], [1, 0, 0.5, 0.1, 0.01, 0.05])
     assert audit[3:] == pytest.approx((120, 20, 6))
 
 
@@ -171,11 +186,23 @@ def test_a_case_is_a_tip_off_only_where_the_queue_hardly_picks():
 def test_a_hypothesis_weighs_its_prior_chance_times_its_evidence():
     hypothesis = Hypothesis(REGIME._replace(chance=0.4), "sorts", 2.5, None)
     found = inference._log_weight(hypothesis, SimpleNamespace(log_evidence=np.log(0.5)))
-    assert np.exp(found) == pytest.approx(0.4 * 0.1 * 0.3 * 0.5)
+    assert np.exp(found) == pytest.approx(0.4 * 0.1 * 0.25 * 0.5)
 
 
-@pytest.mark.parametrize("chance", [0.05, 0.7])
-def test_the_form_is_least_sure_where_open_rows_are_likely_cases(chance):
-    strata, chances = strata_of(period=(0,), open=10), np.full((20_000, 1), chance)
-    drawn = counts.draw_hidden(strata, chances, 1, np.random.default_rng(0)).chances
-    assert logit(drawn).std() == pytest.approx(np.hypot(0.2, 3 * chance**2), rel=0.02)
+@pytest.mark.parametrize(("chance", "hits"), [(0.05, 99), (0.6, 99), (0.6, 0)])
+def test_the_form_is_least_sure_where_reviews_hit_and_open_rows_are_likely_cases(
+    chance, hits, monkeypatch
+):
+    monkeypatch.setattr(counts, "_UNSEEN_SHARE", 0)
+    strata, chances = strata_of(period=(0,), open=1e6, cases=hits), np.full((20_000, 1), chance)
+    drawn = counts.draw_hidden(strata, chances, 1, np.random.default_rng(0)) / 1e6
+    assert logit(drawn).std() == pytest.approx(
+        np.hypot(0.17, (3.48 if hits else 1.75) * chance**2), rel=0.02
+    )
+
+
+def test_the_rest_may_not_be_there_if_reviews_have_found_most_cases(monkeypatch):
+    monkeypatch.setattr(counts, "_UNSEEN_SHARE", 0)
+    strata, chances = strata_of(period=(0,), open=1e6, cases=3000), np.full((20_000, 1), 1e-3)
+    drawn = counts.draw_hidden(strata, chances, 1, np.random.default_rng(0))
+    assert np.mean(drawn < 400) == pytest.approx(0.4 * 0.5 * 0.75**2, rel=0.1)

@@ -88,7 +88,12 @@ def drawn_from_the_model(seed=0, n=4000, shift=0.0, levels=(0, 0, 0, 0, 0), haza
     windows = [Window(p, p) for p in range(len(levels))]
     layout = layout_of(windows, np.zeros(len(windows), bool), undated_timing(labels))
     values = rng.lognormal(3, 0.5, len(z)) * np.where(y, 1.5, 1)
-    return Census.of(rows_of(z + shift, values=values), labels, layout), labels, y, values
+    rows = rows_of(z + shift, values=values)
+    return Census.of(rows, labels, layout), labels, y, rows
+
+
+def counted(census, labels, rows, rate=None):
+    return count_cases(census, labels, rate, rows.take(labels.now), np.full(len(labels.now), -1))
 
 
 def test_the_gradient_of_the_counts_likelihood_is_a_numerical_one():
@@ -101,24 +106,34 @@ def test_the_gradient_of_the_counts_likelihood_is_a_numerical_one():
 
 @pytest.mark.parametrize(("shift", "hazard"), [(0, 1), (1.5, 1), (0, 0.3)])
 def test_counts_and_money_are_recovered_from_data_drawn_from_the_model(shift, hazard):
-    census, labels, y, values = drawn_from_the_model(shift=shift, hazard=hazard)
-    counts, truths = count_cases(census, labels, None), np.bincount(labels.period, y)
+    census, labels, y, rows = drawn_from_the_model(shift=shift, hazard=hazard)
+    counts, truths = counted(census, labels, rows), np.bincount(labels.period, y)
     for found, truth in zip(counts.cases, truths, strict=True):
         assert found.low <= truth <= found.high < 4 * found.low
-        # The prior draws a level that is far off towards the scores' own.
-        assert found.value == pytest.approx(truth, rel=0.3 if shift else 0.25)
+        assert found.value == pytest.approx(truth, rel=0.3)
     assert counts.rate.low < 0.5 < counts.rate.high
     assert counts.arrived[0, -2] == pytest.approx(hazard, abs=0.16) and counts.arrived[2, -1] < 1e-6
     missed = (y & labels.is_open)[labels.now]
     each = counts.missed_value.value / (counts.cases[-1].value - labels.found[labels.now].sum())
-    assert each == pytest.approx(values[labels.now][missed].mean(), rel=0.1)
+    assert each == pytest.approx(rows.values[labels.now][missed].mean(), rel=0.1)
     assert counts.due.low < missed.sum() / 2 < counts.due.high and counts.share_confirmed < 1e-6
+
+
+def test_a_change_is_surer_than_either_count_and_the_slope_is_learnt():
+    census, labels, y, rows = drawn_from_the_model(levels=(0, 0, 0, 0, 0.9))
+    counts, truths = counted(census, labels, rows), np.bincount(labels.period, y)
+    (*_, before, now), change = counts.cases, counts.changes[1]
+    assert now.low / before.high < change.low < truths[-1] / truths[-2] < change.high
+    assert change.value > 1.2 and change.high < now.high / before.low
+    steep = rows._replace(log_odds=1.3 * rows.log_odds)
+    slope = counted(Census.of(steep, labels, census.layout), labels, steep).slope
+    assert slope == pytest.approx(1 / 1.3, abs=0.1)
 
 
 def test_a_table_whose_level_has_jumped_before_gets_a_wider_interval():
     def width(levels):
-        census, labels, *_ = drawn_from_the_model(levels=levels)
-        found = count_cases(census, labels, 0.5).cases[-1]
+        census, labels, _, rows = drawn_from_the_model(levels=levels)
+        found = counted(census, labels, rows, 0.5).cases[-1]
         return found.high / found.low
 
     assert width((0, 1.2, -1, 1, -1.2, 0.8, 0)) > 1.15 * width((0,) * 7)
@@ -178,10 +193,10 @@ def test_past_the_oldest_age_the_delays_stay_uncertain():
 @pytest.mark.parametrize(("n_placed", "n_missed"), [(30, 30), (30, 12), (30, 200)])
 def test_the_open_rows_chances_sum_to_the_missed_cases(n_placed, n_missed):
     z = np.linspace(-9, 2, 1000)
-    calibration = calibrate(z, n_placed, n_missed, share_confirmed=0.25)
+    calibration = calibrate(z, n_placed, n_missed, share_confirmed=0.25, slope=0.8)
     chances = expit(calibration.of_open_rows(z))
     assert chances.sum() == pytest.approx(n_missed) and (np.diff(chances) > 0).all()
     # Cases that only an audit shows are spread evenly, and do not lift the top.
-    assert chances[0] == pytest.approx(max(n_missed - n_placed, 0) / 970, abs=1e-4)
+    assert chances[0] == pytest.approx(max(n_missed - n_placed, 0) / 970, abs=2e-4)
     p = expit(calibration.of_any_rows(z))
     assert_allclose(0.75 * p / (1 - 0.25 * p), chances)

@@ -57,7 +57,7 @@ def groups_in(X, units, seed=0):
         return [Condition("x", x, *ends) for x in X.T for ends in ((1, np.inf), (-np.inf, -1))]
 
     is_now = np.arange(len(X)) < len(X) / 2
-    return find_groups(conditions, is_now, 1.0 * ~is_now, units, seed)
+    return list(find_groups(conditions, is_now, 1.0 * ~is_now, units, seed, np.ones(len(X), bool)))
 
 
 def test_still_periods_have_no_group_however_many_rules_are_tried():
@@ -68,15 +68,65 @@ def test_still_periods_have_no_group_however_many_rules_are_tried():
 def test_a_burst_of_two_customers_is_no_group():
     X = np.random.default_rng(0).normal(0, 0.3, (600, 2))
     X[:60, 0] = 2
-    assert [len(group.places) for group in groups_in(X, np.arange(600))] == [60]
+    assert [inside.sum() for _, inside in groups_in(X, np.arange(600))] == [60]
     assert not any(groups_in(X, np.r_[np.arange(60) % 2, 60:600], seed) for seed in range(4))
 
 
-def test_cases_in_a_corner_do_not_make_a_large_group_one_of_cases():
-    verdicts = np.r_[np.ones(5), np.full(95, -1)]
-    labels = Labels(np.zeros(100), ["now"], np.zeros(100, bool), verdicts, np.full(100, np.nan))
-    for chance, status in ((0.01, "harmless"), (0.6, "cases")):
-        (kind,) = kinds_of(
-            labels, [Group("", np.arange(100), 1)], np.arange(5, 100), np.full(95, chance)
-        )
-        assert (kind.status, kind.cases) == (status, pytest.approx(5 + 95 * chance))
+@pytest.mark.parametrize(
+    ("n_cases", "n_harmless", "chance", "rate", "status", "to_review"),
+    [
+        (0, 3, 0.001, 0.02, "unreviewed", 9),
+        (0, 12, 0.001, 0.02, "harmless", 0),
+        (0, 3, 0.1, 0.2, "harmless", 0),
+        (2, 0, 0.6, 0.02, "unreviewed", 1),
+        (5, 0, 0.6, 0.02, "cases", 95),
+        # Cases in a corner make a group neither one of cases nor harmless.
+        (5, 0, 0.01, 0.05, "unreviewed", 3),
+        (5, 15, 0.01, 0.05, "harmless", 0),
+    ],
+)
+def test_what_a_groups_verdicts_settle(n_cases, n_harmless, chance, rate, status, to_review):
+    n = n_cases + n_harmless
+    verdicts = np.repeat([1, 0, -1], [n_cases, n_harmless, 100 - n])
+    labels = Labels(np.zeros(100), ["now"], np.arange(100) < 2 * bool(n_cases), verdicts, None)
+    groups, places = [Group("", np.arange(100), 1)], np.arange(n, 100)
+    (kind,) = kinds_of(labels, groups, places, np.full(100 - n, chance), rate)
+    assert (kind.status, kind.to_review, kind.reviewed) == (status, to_review, n)
+    assert kind.cases == pytest.approx(n_cases + (100 - n) * chance)
+
+
+def planted(is_fraud, months=(2,)):
+    """Give 60 ordinary rows of some months a new channel. A harmless newcomer came before."""
+    job = monthly_job((1000, 1000, 1000), share=0.04)
+    for month in months:
+        rows = np.flatnonzero((job.month == month) & (job.kind == 0))[:60]
+        job.X.loc[rows, "channel"], job.kind[rows] = "app", 2 if is_fraud else 3
+    return job, rows
+
+
+def test_a_new_fraud_of_ordinary_rows_is_followed_up_counted_and_called_worse():
+    job, rows = planted(True)
+    desk = job.fit(params={"confirmation_rate": 0.6})
+    assert desk.cases_.high > job.y[job.now].sum()
+    verdicts = job.review(desk, 20, rounds=3)
+    (kind,) = (report := desk.report()).kinds
+    assert kind.status == "cases" and kind.cases > 45 and (verdicts[rows] == 1).sum() >= 15
+    assert desk.cases_.low <= job.y[job.now].sum() <= desk.cases_.high
+    assert "getting worse" in str(report) and not {"tips"} & {f.kind for f in desk.findings_}
+    assert desk.predict(job.X.loc[rows]).mean() > 0.9
+
+
+def test_a_new_harmless_kind_costs_few_reviews_and_a_chargeback_is_none():
+    job, rows = planted(False)
+    job.confirmed[rows[0]] = True
+    desk = job.fit(params={"confirmation_rate": 0.6})
+    assert desk.report().kinds[0].reviewed == 0
+    assert (job.review(desk, 10, rounds=5)[rows] == 0).sum() <= 12
+    assert desk.report().kinds[0].status == "harmless"
+
+
+def test_a_kind_stays_in_its_second_period_until_it_is_settled():
+    job, rows = planted(False, months=(1, 2))
+    (kind,) = job.fit().report().kinds
+    assert (kind.rows.tolist(), kind.status) == (rows.tolist(), "unreviewed")
+    assert not job.fit(verdicts=np.where((job.kind == 3) & ~job.now, 0, -1)).report().kinds

@@ -125,7 +125,7 @@ def test_the_money_and_each_kinds_next_step_come_before_the_first_chart():
     opening = text_of(crowded()).partition("Cases by month")[0]
     for words in (
         "about 23,456,789 in country (95% range 12,000,000 to 45,000,000)",
-        "those found to 12,345,678",
+        "Those found add up to 12,345,678",
         f"Review 10,300 more of these, which are mostly cases: {RULE}",
         "Review 2 more of these, to tell if they are cases: amount is over 4,000",
         "Leave these, which are mostly harmless: channel is partner",
@@ -142,8 +142,42 @@ def test_an_audit_leads_only_where_it_contradicts_the_model():
     assert "It agrees, with about 110 cases" in text_of(agreeing)
     text = text_of(clashing)
     assert text.startswith("Review report: June The random audit contradicts the model.")
-    assert "By the audit, that leaves about 255 missed" in text and "getting worse." not in text
+    assert "That leaves about 255 missed" in text and "getting worse." not in text
+    assert re.findall(r"about (\d+) cases", text.partition("What to do")[0]) == ["300"]
     assert "June 1,000 25 20 100 90 to 110 300 270 to 330 May" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ((1.6, 1.1, 2.4), "Things are getting worse."),
+        ((1.0, 0.8, 1.3), "There is no clear change."),
+        ((1.1, 0.8, 1.7), "may be 0.8 to 1.7 times as much. What would settle it: more reviews"),
+    ],
+)
+def test_the_trend_goes_by_the_ratio_of_the_two_counts(change, words):
+    periods = period("May", 100, spread=0.6), period("June", 110, spread=0.6)
+    assert words in str(report_of(*periods, changes={1: Estimate(*change)}))
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"audit_progress": (5, 100)}, "only 5 of its 100 answers"),
+        ({"unaudited_cases": Estimate(40, 10, 120)}, "It has raised it a lot"),
+        ({"audited_cases": Estimate(400, 60, 900)}, "too small to confirm or refute"),
+    ],
+)
+def test_an_audit_agrees_only_if_it_does(fields, words):
+    text = str(report_of(period("June", 100, audit=Estimate(105, 70, 150)), **fields))
+    assert words in text and "agrees" not in text
+
+
+def test_the_page_says_what_it_cannot_know_and_counts_no_case_twice():
+    first = replace(period("June", 100), both=5)
+    text = str(report_of(first, missed_value=Estimate(777, 555, 999), is_running=True))
+    assert "(still running)" in text and "1,000 rows so far" in text and "777" not in text
+    assert "5 of them among those" in text and "about 60 missed" in text
 
 
 def test_the_chart_puts_each_count_at_its_height_and_labels_six_periods():

@@ -112,4 +112,4 @@ def test_a_constant_score_does_as_well_as_chance_and_the_outlook_adds_the_chance
     weights, is_case = np.full(100, 0.01), np.arange(100) >= 80
     assert share_on_top(np.zeros(100), weights, is_case) == pytest.approx(0.1)
     assert share_on_top(np.arange(100), weights, is_case) == pytest.approx(0.5)
-    assert expected_finds(np.array([0.25, 0.5]))["cases"].tolist() == [0, 0.5, 0.75]
+    assert expected_finds(np.array([0.25, 0.5]))["cases"].tolist() == [0, 0.25, 0.75]

@@ -12,11 +12,14 @@ from apu_sklearn._review.model.posterior import Posterior, Rows, column_scales
 
 RNG = np.random.default_rng(0)
 ROWS = Rows(RNG.normal(size=(40, 2)), Scores(RNG.normal(size=(40, 2)), RNG.random(40) ** 3))
+ROWS = ROWS._replace(groups=np.where(np.arange(40) % 5, -1, 0))
 # Half of the cases are confirmed, four in five of them at once.
-THETA = np.array([-0.5, 0.8, 0.2, 0.3, 0, 0, 0, logit(0.8), 0])
+THETA = np.array([-0.5, 0.8, 0.2, 0.3])
 UNCONFIRMED = np.log(1 - 0.5 * 0.8)
 SCALES = np.array([[1.0, 0.2], [0.3, 0.9]])
-PRIOR = Posterior.before_verdicts(Gaussian(THETA, 0.05 * (np.eye(9) + 1)), SCALES, ROWS)
+PRIOR = Posterior.before_verdicts(
+    Gaussian(THETA, 0.05 * (np.eye(4) + 1)), SCALES, ROWS, unconfirmed_offset=UNCONFIRMED
+)
 REVIEWED, Y = ROWS.take(slice(25)), (RNG.random(25) < 0.5).astype(int)
 
 
@@ -32,6 +35,9 @@ def textbook():
     J, s = approx_fprime(THETA, lambda t: logit(known_and_whole(t)[1])), 2.5 * (1 - f / p)
     known, new = (np.exp(-cdist(ROWS.Z * c, ROWS.Z * c, "sqeuclidean")) for c in SCALES)
     K = J @ PRIOR.prior.covariance @ J.T + 0.8 * known + np.outer(s, s) * new
+    # The group holds four times the rows of a small one.
+    effect = (ROWS.groups == 0) * max(1 - logit(p[::5]).mean(), 1) / 2 / np.sqrt(4)
+    K += np.outer(effect, effect)
 
     def chance(a):
         return expit(logit(p[:25]) + K[:25, :25] @ a + UNCONFIRMED)
@@ -43,14 +49,13 @@ def textbook():
 
 
 def test_before_any_verdict_it_is_the_prior(textbook):
-    for posterior in (PRIOR, PRIOR.learn(REVIEWED, Y).learn(ROWS.take(slice(0)), Y[:0])):
+    for posterior in (PRIOR, PRIOR.learn(ROWS.take(slice(0)), Y[:0])):
         assert_allclose(posterior.log_odds(ROWS), textbook[0])
         assert_allclose(posterior.covariance(ROWS), textbook[1], atol=1e-5)
 
 
 def test_after_verdicts_it_is_the_textbooks_gaussian_process(textbook):
     posterior = PRIOR.learn(REVIEWED, Y)
-    assert posterior.unconfirmed_offset == pytest.approx(UNCONFIRMED)
     assert_allclose(posterior.log_odds(ROWS), textbook[2], atol=2e-3)
     assert_allclose(posterior.covariance(ROWS), textbook[3], atol=2e-3)
 

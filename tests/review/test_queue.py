@@ -37,16 +37,21 @@ def test_a_verdict_that_would_reveal_more_comes_first_but_is_not_asked_for_twice
 
 
 def test_every_fifth_pick_probes_a_group_until_it_would_be_settled():
-    groups = [OpenGroup(np.array([52, 50, 51]), 1), OpenGroup(np.array([0, 60, 61]), 1)]
+    groups = [OpenGroup(np.array([52, 50, 51]), 1, 2), OpenGroup(np.array([0, 60, 61]), 1, 2)]
     queue = with_probes(np.arange(22), -np.arange(70.0), groups)
     assert queue[4::5].tolist() == [50, 51, 60, 16] and len(set(queue)) == 22
+
+
+def test_groups_take_turns_and_a_doubted_one_gives_its_median_row():
+    groups = [OpenGroup(np.arange(50, 60), 8, 2), OpenGroup(np.arange(60, 69), 8, 1, True)]
+    assert with_probes(np.arange(22), -np.arange(70.0), groups)[4::5].tolist() == [50, 64, 51, 16]
 
 
 def test_a_pick_is_one_to_learn_from_if_a_likelier_row_waits_or_its_group_is_unsettled():
     order, worth = np.array([0, 3, 1, 4]), np.array([0.9, 0.8, 0.5, 0.1, 0.499])
     assert jumps_the_queue(order, worth).tolist() == [False, True, False, False]
     assert jumps_the_queue(order, np.r_[worth, 0.6]).tolist() == [False, True, False, True]
-    groups = [OpenGroup(np.array([4, 1, 3]), 1), OpenGroup(np.array([0]), 5)]
+    groups = [OpenGroup(np.array([4, 1, 3]), 1, 2), OpenGroup(np.array([0]), 5, 0)]
     assert settles_a_group(order, groups).tolist() == [False, True, True, False]
 
 

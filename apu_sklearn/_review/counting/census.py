@@ -1,27 +1,31 @@
 """What a fit prepares for counting: the earlier periods' strata, and the parameters' layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ..._sets.labels import UNKNOWN
+from ..._utils.blocks import normalised
 from ..._utils.typing import Array
+from ..._utils.weighted import share_below
 from ..data.labels import Labels
 from ..data.log import Log
 from ..data.sample import Drawn, LogRows
 from ..data.windows import Window
 from ..model.backtest import Scored, tree_columns
-from ..model.delays import Delays
 from ..model.posterior import Posterior, Rows
 from .older import older_scores, thinned_counts
 from .parameters import Layout
 from .strata import ScoredRows, Strata, stratify
-from .timing import Timing, dated_timing, undated_timing
+from .timing import Timing
 from .tips import find_tips
 
 # The last so many windows have parameters of their own. Older ones share a few, to bound the cost.
 _OWN_WINDOWS, _SHARED_WINDOWS = 24, 12
+# The queue reorders as it learns, so its picks lie within this many times their number.
+_QUEUE_DEPTH = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +90,25 @@ def learn_from(
     return posterior, z
 
 
+def learn_from_queue(
+    prior: Posterior, rows: Rows, labels: Labels, scored: ScoredRows
+) -> tuple[Verdicts, Posterior, Array]:
+    """Sort one window's verdicts, and do as `learn_from` with those that came from the queue.
+
+    A row is no tip-off if its value, or the queue's verdicts, would have brought it near the top.
+    """
+    verdicts = sort_verdicts(labels, scored)
+    while True:
+        posterior, z = learn_from(prior, rows, verdicts.queued, verdicts.is_case)
+        worth = expit(z) * (scored.values if scored.values.any() else 1) * ~scored.came_at_once
+        depth = scored.counts.sum() * (1 - share_below(worth, worth, normalised(scored.counts), 1))
+        reached = verdicts.tipped & (depth < _QUEUE_DEPTH * verdicts.queued.sum())
+        if not reached.any():
+            return verdicts, posterior, z
+        queued, tipped = verdicts.queued | reached, verdicts.tipped & ~reached
+        verdicts = verdicts._replace(queued=queued, tipped=tipped)
+
+
 def layout_of(windows: list[Window], is_other_scale: Array, timing: Timing) -> Layout:
     """Give the periods their windows' parameters. `is_other_scale` marks some of the windows."""
     n_old = max(len(windows) - _OWN_WINDOWS, 0)
@@ -115,12 +138,11 @@ def _backtest_rows(log: Log, drawn: Drawn, scored: Scored, last: Posterior) -> S
     """Give an earlier window's rows the chances that its own verdicts would have given them."""
     own = np.flatnonzero(scored.window.holds(drawn.rows.period))
     rows = drawn.rows.take(own)
-    prior = last.before_verdicts(last.prior, scored.fit.scales, scored.rows, last.entity_variances)
+    prior = replace(last, scales=scored.fit.scales, landmarks=scored.rows.take(slice(0)))
     before = _unscored(log, rows, drawn.positions[own], rows.counts)._replace(
         log_odds=prior.log_odds(scored.rows), new_share=prior.new_share(scored.rows)
     )
-    verdicts = sort_verdicts(log.labels, before)
-    z = learn_from(prior, scored.rows, verdicts.queued, verdicts.is_case)[1]
+    verdicts, _, z = learn_from_queue(prior, scored.rows, log.labels, before)
     return before._replace(log_odds=z, is_tip=verdicts.tipped)
 
 
@@ -148,7 +170,7 @@ def take_census(
     windows: list[Window],
     scored: list[Scored],
     prior: Posterior,
-    delays: Delays | None,
+    timing: Timing,
     seed: int,
 ) -> Census:
     """Score and stratify the rows of every period before the last."""
@@ -159,11 +181,6 @@ def take_census(
     parts += [_backtest_rows(log, drawn, own, prior) for own in scored[:-1]]
     rows = ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
 
-    timing = (
-        dated_timing(log, delays, drawn.positions[drawn.rows.is_in_sample])
-        if delays
-        else undated_timing(log.labels)
-    )
     is_other_scale = np.ones(len(windows), bool)
     is_other_scale[-len(scored) :] = [own.is_cross_fitted for own in scored]
     return Census.of(rows, log.labels, layout_of(windows, is_other_scale, timing))

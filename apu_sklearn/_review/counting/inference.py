@@ -20,8 +20,10 @@ from .formula import Predictors, design_effects, observed, outcome_chances
 from .parameters import Block, Hypothesis, Layout, blocks, joint_prior, offsets
 from .strata import Strata
 
-# The volatilities and their prior chances. The other choices are first weighed at the usual one.
-_VOLATILITIES, _USUAL = {0.4: 0.3, 1.0: 0.4, 2.5: 0.3}, 1.0
+# The volatilities, each with a jump, and their prior chances. A calm record does not rule a surge
+# out. The other choices are first weighed at the usual one.
+_VOLATILITIES = {(0.4, 0.0): 0.25, (1.0, 0.0): 0.35, (2.5, 0.0): 0.25, (0.4, 0.7): 0.15}
+_USUAL = 1.0
 # The prior chance of each way in which cases may get confirmed.
 # Most teams review a case too late to stop it.
 _SAMPLINGS = {"random": 0.6, "all": 0.15, "reviews": 0.15, "sorts": 0.1}
@@ -88,10 +90,9 @@ class CountModel:
 
 
 def _log_weight(hypothesis: Hypothesis, fit: Approximation) -> float:
-    regime, sampling, volatility, _ = hypothesis
-    return float(
-        np.log(regime.chance * _SAMPLINGS[sampling] * _VOLATILITIES[volatility]) + fit.log_evidence
-    )
+    regime, sampling, volatility, _, jump = hypothesis
+    prior = regime.chance * _SAMPLINGS[sampling] * _VOLATILITIES[volatility, jump]
+    return float(np.log(prior) + fit.log_evidence)
 
 
 def draw_posterior(strata: Strata, layout: Layout, rate: float | None) -> Draws:
@@ -102,7 +103,9 @@ def draw_posterior(strata: Strata, layout: Layout, rate: float | None) -> Draws:
     fits = [(hypothesis, model.fit(hypothesis)) for hypothesis in hypotheses]
     weights = softmax([_log_weight(*pair) for pair in fits])
     for hypothesis, usual in [fits[k] for k in np.flatnonzero(weights > _NEGLIGIBLE)]:
-        others = (hypothesis._replace(volatility=v) for v in _VOLATILITIES if v != _USUAL)
+        others = (
+            hypothesis._replace(volatility=v, jump=j) for v, j in _VOLATILITIES if v != _USUAL
+        )
         fits += [(other, model.fit(other, usual.posterior.mean)) for other in others]
 
     # Draws come in pairs.

@@ -53,6 +53,8 @@ class Hypothesis(NamedTuple):
     volatility: float
     #: c, if it is stated.
     rate: float | None
+    #: The deviation of a break in the last window's level, which its record does not foretell.
+    jump: float = 0.0
 
 
 class Block(NamedTuple):
@@ -89,14 +91,17 @@ def _single(mean: float, deviation: float, **designs: Array) -> Block:
     return Block(prior, {name: column[:, None] for name, column in designs.items()})
 
 
-def _levels(heights: Array, in_window: Array, layout: Layout, volatility: float) -> Block:
+def _levels(
+    heights: Array, in_window: Array, layout: Layout, volatility: float, jump: float
+) -> Block:
     """Return each window's correction at a few knots of the score.
 
     Between the windows i and j, its covariance is ``level² + step²·min(ageᵢ, ageⱼ)``: a random walk
-    back from the last window. Each knot of each window adds its own departure.
+    back from the last window. That one adds ``jump²``, and each knot of each window its departure.
     """
     n_knots, ages = len(_DEPARTURE), layout.places[-1] - layout.places
     walk = volatility**2 * (_LEVEL**2 + _STEP**2 * np.minimum.outer(ages, ages))
+    walk[-1, -1] += jump**2
     own = np.add.outer(layout.is_other_scale * _OTHER_SCALE**2, (volatility * _DEPARTURE) ** 2)
     covariance = np.kron(walk, np.ones((n_knots, n_knots))) + np.diag(own.ravel())
     design = in_window[:, :, None] * _hats(heights, n_knots)[:, None]
@@ -140,11 +145,11 @@ def blocks(strata: Strata, layout: Layout, hypothesis: Hypothesis) -> dict[str, 
     centred = z - np.average(z, weights=n_known)
     tilt = centred / max(np.sqrt(np.average(centred**2, weights=n_known)), 0.3)
 
-    regime, sampling, volatility, stated = hypothesis
+    regime, sampling, volatility, stated, jump = hypothesis
     noise = dict.fromkeys(["rate", "reviewed_rate", "arrived", "at_close"], in_window)
     delays = {"arrived": layout.timing.basis, "at_close": layout.timing.close_basis}
     return {
-        "levels": _levels(heights, in_window, layout, volatility),
+        "levels": _levels(heights, in_window, layout, volatility, jump),
         "slope": _single(0.0, _SLOPE, case=centred),
         "bends": _bends(heights),
         "new": _centred(

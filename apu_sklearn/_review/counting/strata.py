@@ -88,13 +88,17 @@ def bins_of(log_odds: Array) -> Array:
     return ((log_odds.clip(*_ENDS) - _ENDS[0]) / _BIN_WIDTH).astype(np.intp)
 
 
-def stratify(scored: ScoredRows, labels: Labels) -> tuple[Strata, Array]:
-    """Sort rows by period, by bin and by whether they are new. Return the strata and each row's."""
-    rows, values = scored.positions, scored.values
-    period, bins = labels.period[rows].astype(np.intp), bins_of(scored.log_odds)
+def members_of(scored: ScoredRows, labels: Labels) -> tuple[Array, Array]:
+    """Stratify by period, bin and novelty. Return each stratum's first row, and each row's."""
+    period, bins = labels.period[scored.positions].astype(np.intp), bins_of(scored.log_odds)
     keys = 2 * (period * (bins.max(initial=0) + 1) + bins) + (scored.new_share > 1 / 2)
-    _, first, members = np.unique(keys, return_index=True, return_inverse=True)
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
+
+def stratify(scored: ScoredRows, labels: Labels) -> tuple[Strata, Array]:
+    """Return the strata of some rows, and each row's."""
+    rows, values, (first, members) = scored.positions, scored.values, members_of(scored, labels)
+    period = labels.period[rows].astype(np.intp)
     confirmed, verdicts = labels.confirmed[rows], labels.verdicts[rows]
     is_waiting = ~confirmed & (verdicts == UNKNOWN)
     is_reviewed = (verdicts != UNKNOWN) & ~scored.came_at_once & ~scored.is_tip

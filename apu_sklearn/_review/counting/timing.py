@@ -35,6 +35,18 @@ class Timing(NamedTuple):
     close_basis: Array
     regimes: list[Regime]
 
+    def moments(self) -> Array:
+        """Return the coefficients' means and deviations over all regimes, (2, n_coefficients)."""
+        weights, means, deviations = map(np.array, zip(*self.regimes, strict=True))
+        mean = weights @ means
+        return np.array([mean, np.sqrt(weights @ (deviations**2 + (means - mean) ** 2))])
+
+    def after_close(self) -> "Timing":
+        """Condition on a row's being open at its close: the hazard until then is taken off."""
+        hazard = np.exp(self.offset) - np.exp(self.close_offset)
+        none = np.full(len(hazard), _NONE)
+        return self._replace(offset=np.log(hazard.clip(np.exp(_NONE))), close_offset=none)
+
 
 # With no dates, the delays follow a Weibull curve from their first age on: the log hazard is
 # ``a + k·log(periods since that age)``. Either most come at that age, or they trickle in for long.

@@ -78,6 +78,10 @@ def confirmations_before(
     dates = np.where(is_dated, np.maximum(stated, own), latest)
     has_come = dates < now
     horizon = horizon_of(dates[is_dated & has_come], now if now < np.inf else end, period)
+    # Long after the last row, confirmations thin out by themselves.
+    is_stray = stated > (
+        horizon if horizon < last_row + period else 2 * horizon - own.min(initial=horizon)
+    )
     faults = {
         "have no date in confirmed_at, so they count from the table's latest date": np.isnan(
             stated
@@ -85,7 +89,7 @@ def confirmations_before(
         "are dated up to a day before their rows, so they count from the row's time": is_dated
         & (stated < own),
         "are dated over a day before their rows, so they count as undated": stated < own - DAY,
-        "are dated long after the others stop, so they count as undated": stated > horizon,
+        "are dated long after the others stop, so they count as undated": is_stray,
     }
     findings = tuple(
         Finding(

@@ -37,6 +37,8 @@ class Labels:
     index_names: tuple[Any, ...] = ()
     #: What a period is called.
     unit: str = "period"
+    #: Whether the period under review has not ended yet.
+    is_running: bool = False
 
     @property
     def last(self) -> int:

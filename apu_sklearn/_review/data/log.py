@@ -17,7 +17,7 @@ from ...preprocessing._kinds import reading_of
 from ...preprocessing._styles import Style, read
 from .confirmations import Confirmations, check_dated_rows, confirmations_before
 from .labels import Labels, read_confirmed
-from .periods import cut_periods
+from .periods import Periods, cut_periods
 from .times import Times, read_dates, read_now, read_times
 from .vectors import (
     as_column,
@@ -228,6 +228,21 @@ def moment_of(arguments: Arguments, now: Any) -> float:
     return moment
 
 
+def _is_running(periods: Periods, times: Array, moment: float, is_stated: bool) -> bool:
+    """Tell whether the last period goes on after the moment of the fit.
+
+    With no stated moment, the table must end a tenth of a period sooner than any other period's
+    rows did, since they may pause at weekends or hold dates alone.
+    """
+    if periods.edges is None or periods.unit == "period":
+        return False
+    *_, start, end = periods.edges
+    is_earlier = (periods.numbers >= 0) & (times < start)
+    idle = periods.edges[periods.numbers[is_earlier] + 1] - times[is_earlier]
+    margin = (idle.min() if len(idle) else 0) + (end - start) / 10
+    return bool(end - moment > (0 if is_stated else margin))
+
+
 def log_at(
     arguments: Arguments, now: float, period: str | None, verdicts: Any, draw_chances: Any
 ) -> Log:
@@ -248,6 +263,7 @@ def log_at(
         confirmed = np.zeros(len(confirmed), bool)
         confirmed[confirmations.rows] = True
         findings += [*dates.findings, *confirmations.findings]
+    moment = latest if now == np.inf else now
     unreviewed = Labels(
         period=periods.numbers,
         names=periods.names,
@@ -257,6 +273,7 @@ def log_at(
         index=labels_of(index),
         index_names=() if index is None else tuple(index.names),
         unit=periods.unit,
+        is_running=times.unit is None and _is_running(periods, times.values, moment, now < np.inf),
     )
     labels = unreviewed.with_verdicts(verdicts, draw_chances)
     if not labels.found.any():
@@ -265,5 +282,4 @@ def log_at(
             f"There is no known positive to learn from: {cause}, and verdicts has no 1. Mark the "
             "confirmed rows in y, or review some rows and pass their verdicts."
         )
-    moment = latest if now == np.inf else now
     return Log(arguments, labels, periods.edges, moment, now < np.inf, confirmations, findings)

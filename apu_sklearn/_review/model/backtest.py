@@ -14,11 +14,10 @@ from ..._utils.typing import Array
 from ..data.log import NEVER, Log
 from ..data.sample import LogRows
 from ..data.windows import Window, half_life
-from .chances import Parameters, Scores, log_odds
+from .chances import Coefficients, Scores, log_odds
 from .clusters import Past, entity_variance
 from .detectors import Task, WindowFit
 from .known_kinds import FOLDS
-from .likelihood import Evidence
 from .posterior import Rows
 
 #: The period under review and three windows before it. Older ones say little of today's weights.
@@ -39,6 +38,23 @@ class Scored(NamedTuple):
     fit: WindowFit
     rows: Rows
     is_cross_fitted: bool
+
+
+class Evidence(NamedTuple):
+    """The backtest's rows, with a vector (n_samples,) for each field but the last."""
+
+    #: From models that have not seen the row.
+    scores: Scores
+    #: From 0. The last window is the period under review.
+    window: Array
+    period: Array
+    #: The number of the table's rows that each stands for.
+    counts: Array
+    confirmed: Array
+    #: Those of the rows that were open at their close.
+    verdicts: Array
+    #: Whether the rows that were confirmed by their close are left out.
+    only_open: bool = False
 
 
 def task_for(rows: LogRows, windows: list[Window], seed: int) -> tuple[Task, Array]:
@@ -117,7 +133,7 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
     labels, counts = rows.labels, rows.counts[is_recent]
     was_open = confirmed_in > period
     n_late_cases = (was_open & (period < last) & (labels[is_recent] == 1)).sum()
-    if log.confirmations is not None and n_late_cases >= FEW_ROWS:
+    if only_open := bool(log.confirmations is not None and n_late_cases >= FEW_ROWS):
         counts = counts * was_open
     scores = Scores.joined(own.rows.scores for own in scored)
     window = np.searchsorted([own.window.last for own in scored], period)
@@ -127,14 +143,15 @@ def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
     return Evidence(
         scores=scores.take(kept),
         window=window[kept],
-        age=last - period[kept],
+        period=period[kept],
         counts=counts[kept],
         confirmed=confirmed_in[kept] != NEVER,
-        verdicts=rows.verdicts[is_recent][kept],
+        verdicts=np.where(was_open, rows.verdicts[is_recent], UNKNOWN)[kept],
+        only_open=only_open,
     )
 
 
-def entity_variances(rows: LogRows, scored: list[Scored], parameters: Parameters) -> Array:
+def entity_variances(rows: LogRows, scored: list[Scored], parameters: Coefficients) -> Array:
     """Return for each column of entities how much its cases clustered in the earlier windows.
 
     Only rows that were open at their close count, since only those come into a queue.

@@ -36,7 +36,7 @@ class Scores(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Parameters(NamedTuple):
+class Coefficients(NamedTuple):
     """The parameters of one window of periods. Each chance among them is held as its log-odds."""
 
     #: ``logit f = level + members' scores @ weights``.
@@ -45,23 +45,12 @@ class Parameters(NamedTuple):
     growth_weight: Array
     #: π.
     case_share: Array
-    #: c: the share of the known kinds' cases that is in the end confirmed.
-    rate: Array
-    #: What new kinds add to the log-odds of c, and what a review adds.
-    new_rate: Array
-    reviewed_rate: Array
-    #: The share of the confirmations that comes within a row's own period.
-    at_once: Array
-    #: The share of those still due that comes in each later period.
-    hazard: Array
 
     @classmethod
-    def from_vector(cls, theta: Array) -> "Parameters":
+    def from_vector(cls, theta: Array) -> "Coefficients":
         """Name the entries of a vector (n_parameters,), which lie in the order of the fields."""
-        level, *known, growth, share, rate, new_rate, reviewed_rate, at_once, hazard = theta
-        return cls(
-            level, np.array(known), growth, share, rate, new_rate, reviewed_rate, at_once, hazard
-        )
+        level, *known, growth, share = theta
+        return cls(level, np.array(known), growth, share)
 
     @property
     def weights(self) -> Array:
@@ -69,38 +58,31 @@ class Parameters(NamedTuple):
         return np.append(self.known_weights, self.growth_weight)
 
 
-def known_log_odds(parameters: Parameters, scores: Scores) -> Array:
+def known_log_odds(parameters: Coefficients, scores: Scores) -> Array:
     """Return ``logit f = level + members @ weights``, (n_rows,)."""
     return parameters.level + scores.members @ parameters.weights
 
 
-def log_odds(parameters: Parameters, scores: Scores) -> Array:
+def log_odds(parameters: Coefficients, scores: Scores) -> Array:
     """Return ``logit p``, (n_rows,)."""
     new = expit(parameters.case_share) * scores.excess
     return Either.of(known_log_odds(parameters, scores), new)
 
 
-def known_share(parameters: Parameters, scores: Scores) -> Array:
+def known_share(parameters: Coefficients, scores: Scores) -> Array:
     """Return ``f / p``: the part of each row's chance that the known kinds give."""
     f = expit(known_log_odds(parameters, scores))
     return f / np.maximum(f + (1 - f) * expit(parameters.case_share) * scores.excess, TINY)
 
 
-def log_odds_gradient(parameters: Parameters, scores: Scores) -> Array:
+def log_odds_gradient(parameters: Coefficients, scores: Scores) -> Array:
     """Return the gradient (n_rows, n_parameters) of ``logit p``.
 
-    ``∂/∂ logit f = f / p``, and ``∂/∂ logit π = π·e·(1 − π) / (p·(1 − π·e))``. The parameters of
-    the confirmations have no part in p.
+    ``∂/∂ logit f = f / p``, and ``∂/∂ logit π = π·e·(1 − π) / (p·(1 − π·e))``.
     """
     f, share = expit(known_log_odds(parameters, scores)), expit(parameters.case_share)
     new = share * scores.excess
     p = np.maximum(f + (1 - f) * new, TINY)
     by_level = f / p
     by_share = new * (1 - share) / (p * (1 - new))
-    gradient = np.column_stack([by_level, scores.members * by_level[:, None], by_share])
-    return np.pad(gradient, ((0, 0), (0, len(np.hstack(parameters)) - gradient.shape[1])))
-
-
-def share_arrived(at_once: Array, hazard: Array, age: Array | int) -> Array:
-    """Return ``F(age) = 1 − (1 − at_once)·(1 − hazard)^age``, from the log-odds of the two."""
-    return 1 - expit(-at_once) * expit(-hazard) ** age
+    return np.column_stack([by_level, scores.members * by_level[:, None], by_share])

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import xlogy
 
+from ..._sets.labels import UNKNOWN
 from ..._utils.blocks import normalised
 from ..._utils.typing import Array
 from .conditions import Condition
@@ -20,13 +21,17 @@ _LEAST_GROWTH = 2
 # The most that the chance of any group can be, in a period in which nothing grew.
 _SIGNIFICANCE = 0.05
 # A reader takes in no more groups than this, and no longer rules.
-_MAX_GROUPS, _MAX_CONDITIONS = 5, 3
+MAX_GROUPS, _MAX_CONDITIONS = 5, 3
 # A small group may not stand out under any one condition, so this many beginnings are followed.
 _BEAM_WIDTH = 30
 # A further condition must make the counts about twenty times as likely.
 _CONDITION_COST = 3.0
 # The most rows of each side that the search sees. They show a group of 0.2%.
 _ROWS = 5000
+#: So many verdicts give a group a majority that one odd row cannot turn.
+LEAST_VERDICTS = 3
+#: A group is harmless if its share of cases is within this multiple of the period's.
+NEAR_AVERAGE = 2
 
 #: Lists the conditions to try, given signed weights (n_rows,) on the rows that may choose them.
 ConditionsFor = Callable[[Array], Iterable[Condition]]
@@ -41,6 +46,22 @@ class Group:
     places: Array
     #: How many such rows the earlier periods would lead one to expect.
     expected: float
+    #: For one that arose in an earlier period: its numbers of verdicts and of cases since then.
+    earlier: tuple[int, int] = (0, 0)
+    #: The queue spends no more reviews than this on settling it, since it may be harmless.
+    max_probes: int = 10
+
+    def verdicts_to_settle(self, verdicts: Array, rate: float) -> int:
+        """Return how many more verdicts it takes, after its rows' own, at the average `rate`.
+
+        A few cases settle a group. Else it takes the verdicts of 0 that bring its share under
+        Jeffreys' prior, ``(cases + ½) / (verdicts + 1)``, near the average.
+        """
+        n, n_cases = self.earlier + np.array([(verdicts != UNKNOWN).sum(), (verdicts == 1).sum()])
+        if 2 * n_cases > n or n_cases >= LEAST_VERDICTS:
+            return int(max(LEAST_VERDICTS - n_cases, 0))
+        needed = np.ceil((n_cases + 0.5) / (NEAR_AVERAGE * max(rate, 1e-6)) - 1)
+        return int(max(needed, LEAST_VERDICTS, n) - n)
 
 
 def signed_log_likelihood_ratio(now: Array, before: Array, odds: float) -> Array:
@@ -89,7 +110,7 @@ def has_grown(inside: Array, sides: Array, units: Array) -> bool:
     before = sizes[1] * normalised(sides[1]) @ inside
     p_value = stats.beta.cdf(sizes[0] / sum(sizes), now + 1e-9, before + 1)
     return bool(
-        p_value < _SIGNIFICANCE / (2 * _MAX_GROUPS)
+        p_value < _SIGNIFICANCE / (2 * MAX_GROUPS)
         and now / sizes[0] > _LEAST_GROWTH * before / sizes[1]
     )
 
@@ -105,7 +126,7 @@ def _rules(
     conditions = list(conditions_for(normalised(shown[0]) - normalised(shown[1])))
     rows = np.flatnonzero(shown.any(axis=0))
     holds = np.array([c.holds(rows) & is_left[rows] for c in conditions], np.float32).T
-    for _ in range(_MAX_GROUPS if conditions else 0):
+    for _ in range(MAX_GROUPS if conditions else 0):
         if not (rule := _search(holds, *shown[:, rows])):
             return
         yield [conditions[k] for k in rule]
@@ -113,26 +134,27 @@ def _rules(
 
 
 def find_groups(
-    conditions_for: ConditionsFor, is_now: Array, earlier: Array, units: Array, seed: int
-) -> list[Group]:
-    """Find the groups among the rows `is_now`, against earlier rows with the weights `earlier`.
+    conditions_for: ConditionsFor,
+    is_now: Array,
+    earlier: Array,
+    units: Array,
+    seed: int,
+    is_left: Array,
+) -> Iterator[tuple[str, Array]]:
+    """Yield the rules of the groups that have grown, each with marks on the rows that meet it.
 
-    All three vectors have the shape (n_rows,). Rows of one of the `units` stay in one half.
+    The rows `is_now` are set against earlier ones with the weights `earlier`. Rows of one of the
+    `units` stay in one half. `is_left` marks the rows that are in no group yet, and is kept up to
+    date. All vectors are (n_samples,).
     """
     rng, sides = np.random.default_rng(seed), np.array([is_now, earlier], float)
     is_first = rng.random(units.max() + 1)[units] < 0.5
-    halves, is_left = np.array([sides * is_first, sides * ~is_first]), np.ones(len(units), bool)
-    groups: list[Group] = []
+    halves = np.array([sides * is_first, sides * ~is_first])
     for defining, testing in (halves, halves[::-1]) if halves.any(axis=2).all() else ():
         for rule in _rules(conditions_for, defining, is_left, rng):
             inside = np.all([condition.holds() for condition in rule], axis=0)
             # A group is the whole of its rule, but must stand without those found before it.
             is_distinct = 2 * (inside & is_left & is_now).sum() > (inside & is_now).sum()
             if is_distinct and has_grown(inside & is_left, testing, units):
-                words = " and ".join(condition.words for condition in rule)
-                expected = float(is_now.sum() * normalised(earlier) @ inside)
-                groups.append(Group(words, np.flatnonzero(inside[is_now]), expected))
                 is_left &= ~inside
-            if len(groups) == _MAX_GROUPS:
-                return groups
-    return groups
+                yield " and ".join(condition.words for condition in rule), inside

@@ -1,20 +1,19 @@
 """Learning from the verdicts of the period under review.
 
 A row's log-odds are those of the backtest, made linear in its parameters θ, plus a Gaussian process
-g that spreads each verdict to similar rows, and to those of the same entities:
+g that spreads each verdict to similar rows, and to those of the same entities, plus a random
+effect b of each new group of rows:
 
-    z(x) = z₀(x) + ∇z₀(x)·(θ − θ₀) + g(x)
+    z(x) = z₀(x) + ∇z₀(x)·(θ − θ₀) + b(group of x) + g(x)
 
-With θ and g written in standard normal coefficients w, that is the logistic regression
+With θ, b and g written in standard normal coefficients w, that is the logistic regression
 ``z = z₀ + F @ w``, where F are the `features`.
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import linalg
 from scipy.special import expit
 
@@ -23,13 +22,16 @@ from ..._models.kernels import kernel_matrix
 from ..._utils.blocks import row_blocks
 from ..._utils.typing import Array
 from . import chances
-from .chances import Parameters, Scores
+from .chances import Coefficients, Scores
 from .clusters import same_entity
 from .laplace import Gaussian
 
 # The process's deviation in log-odds where the whole chance comes from the excess. A new kind is
 # mostly all cases or all harmless, so a few verdicts should settle it.
 _NEW_KIND_DEVIATION = 2.5
+# A new group may be mostly cases even if its rows look ordinary: log-odds of 1 lie two deviations
+# above its own. But one that is larger than this share of the period is more likely drift.
+SMALL_GROUP = 0.05
 # Rows with useless scores still differ, so the known kinds' process keeps at least this variance.
 _LEAST_VARIANCE = 1 / 3
 # The process is exact for this many verdicts. Any others act through them.
@@ -44,11 +46,13 @@ class Rows(NamedTuple):
     scores: Scores
     #: The keys of their entities, (n_rows, n_entities). None stands for entities never seen.
     entities: Array | None = None
+    #: The number of each row's new group, or −1. None stands for no group.
+    groups: Array | None = None
 
     def take(self, rows: Array | slice) -> "Rows":
         """Return some of the rows."""
-        entities = None if self.entities is None else self.entities[rows]
-        return Rows(self.Z[rows], self.scores.take(rows), entities)
+        keys = (None if own is None else own[rows] for own in (self.entities, self.groups))
+        return Rows(self.Z[rows], self.scores.take(rows), *keys)
 
 
 def column_scales(importances: Array, Z: Array) -> Array:
@@ -64,7 +68,7 @@ def column_scales(importances: Array, Z: Array) -> Array:
 class Posterior:
     """The distribution of the log-odds of the period under review."""
 
-    #: That of the `Parameters`, before this period's verdicts.
+    #: That of the `Coefficients`, before this period's verdicts.
     prior: Gaussian
     #: Each column's scale in the distances among known kinds, and among new ones: (2, n_columns).
     scales: Array
@@ -75,26 +79,34 @@ class Posterior:
     coefficients: Gaussian
     #: The variance of an entity's own effect, for each column of entities (see `clusters`).
     entity_variances: Array = field(default_factory=lambda: np.empty(0))
+    #: ``log(1 − c·F₀)``: what is added to a row's log-odds if it is not confirmed so far.
+    unconfirmed_offset: float = 0.0
+    #: The prior deviation of each new group's effect.
+    group_deviations: tuple[float, ...] = ()
 
     @classmethod
     def before_verdicts(
-        cls, prior: Gaussian, scales: Array, rows: Rows, entity_variances: ArrayLike = ()
+        cls, prior: Gaussian, scales: Array, rows: Rows, **fields: Any
     ) -> "Posterior":
-        """Return the backtest's own result. `rows` only give the landmarks their widths."""
-        size = len(prior.mean)
+        """Return the backtest's own result for the period's `rows`."""
+        z = chances.log_odds(Coefficients.from_vector(prior.mean), rows.scores)
+        n_groups = 0 if rows.groups is None else rows.groups.max() + 1
+        fields["group_deviations"] = tuple(
+            max(1 - z[own].mean(), 1) / 2 * min(SMALL_GROUP / own.mean(), 1) ** 0.5
+            for own in (np.asarray(rows.groups) == number for number in range(n_groups))
+        )
+        size = len(prior.mean) + n_groups
         standard = Gaussian(np.zeros(size), np.eye(size))
-        variances = np.asarray(entity_variances, float)
-        return cls(prior, scales, rows.take(slice(0)), np.empty((0, 0)), standard, variances)
-
-    @cached_property
-    def prior_mean(self) -> Parameters:
-        """θ₀."""
-        return Parameters.from_vector(self.prior.mean)
+        return cls(prior, scales, rows.take(slice(0)), np.empty((0, 0)), standard, **fields)
 
     @property
-    def unconfirmed_offset(self) -> float:
-        """``log(1 − c·F(0))``: what is added to a row's log-odds if it is not confirmed so far."""
-        return float(np.log1p(-expit(self.prior_mean.rate) * expit(self.prior_mean.at_once)))
+    def prior_mean(self) -> Coefficients:
+        """θ₀."""
+        return Coefficients.from_vector(self.prior.mean)
+
+    @property
+    def _n_linear(self) -> int:
+        return len(self.prior.mean) + len(self.group_deviations)
 
     @property
     def known_variance(self) -> float:
@@ -140,15 +152,23 @@ class Posterior:
         """Return z₀, (n_rows,)."""
         return chances.log_odds(self.prior_mean, rows.scores)
 
-    def features(self, rows: Rows) -> Array:
-        """Return ``F = [∇z₀ @ R, k(rows, landmarks) @ whitening]``, (n_rows, n_features)."""
+    def _linear_features(self, rows: Rows) -> Array:
+        """Return ``[∇z₀ @ R, deviation·[row in group]]``, (n_samples, n_linear)."""
         gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
-        return np.c_[gradient @ self.prior.root, self.kernel(rows, self.landmarks) @ self.whitening]
+        groups = np.full(len(gradient), -1) if rows.groups is None else rows.groups
+        members = groups[:, None] == np.arange(len(self.group_deviations))
+        return np.c_[gradient @ self.prior.root, members * self.group_deviations]
+
+    def features(self, rows: Rows) -> Array:
+        """Return F: the linear features, and then ``k(rows, landmarks) @ whitening``."""
+        return np.c_[
+            self._linear_features(rows), self.kernel(rows, self.landmarks) @ self.whitening
+        ]
 
     @property
     def _landmark_weights(self) -> Array:
         """The a (n_landmarks,) with which the process's mean is ``k(rows, landmarks) @ a``."""
-        return self.whitening @ self.coefficients.mean[len(self.prior.mean) :]
+        return self.whitening @ self.coefficients.mean[self._n_linear :]
 
     def entity_effects(self, entities: Array) -> Array:
         """Return what the verdicts add to the log-odds of some keys (n_rows, n_entities)."""
@@ -160,9 +180,8 @@ class Posterior:
 
     def log_odds(self, rows: Rows) -> Array:
         """Return ``z₀ + F @ mean(w)``, (n_rows,)."""
-        by_parameter = self.coefficients.mean[: len(self.prior.mean)]
-        gradient = chances.log_odds_gradient(self.prior_mean, rows.scores)
-        z = self.prior_log_odds(rows) + gradient @ (self.prior.root @ by_parameter)
+        linear = self._linear_features(rows) @ self.coefficients.mean[: self._n_linear]
+        z = self.prior_log_odds(rows) + linear
         # The products are taken from the right, so that F is never formed.
         weights = self._landmark_weights
         new_weights = weights * self.new_deviation(self.landmarks)
@@ -176,14 +195,14 @@ class Posterior:
     def covariance(self, rows: Rows) -> Array:
         """Return that of z (n_rows, n_rows): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
         F = self.features(rows)
-        at_landmarks = F[:, len(self.prior.mean) :]
+        at_landmarks = F[:, self._n_linear :]
         left = self.kernel(rows, rows) - at_landmarks @ at_landmarks.T
         return left + F @ self.coefficients.covariance @ F.T
 
     def learn(self, reviewed: Rows, y: Array) -> "Posterior":
-        """Return the posterior after the verdicts y on these unconfirmed rows, and no others."""
+        """Return the posterior after the verdicts y on these unconfirmed rows, from the prior."""
         if not len(y):
-            return self.before_verdicts(self.prior, self.scales, reviewed, self.entity_variances)
+            return self
         landmarks = reviewed.take(np.random.default_rng(0).permutation(len(y))[:_LANDMARKS])
         values, vectors = linalg.eigh(self.kernel(landmarks, landmarks))
         # Copies of a row leave axes with nothing but rounding on them.

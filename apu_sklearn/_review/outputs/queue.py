@@ -1,6 +1,7 @@
 """Which rows to review next: the likeliest, and those whose verdict would reveal others."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,6 @@ _CANDIDATES = 4 * _HORIZON
 _EXPLORATION_WEIGHT = 0.25
 # A verdict tells as much as a reading of the log-odds with the variance 1 / (p·(1 − p)), at best 4.
 _VERDICT_VARIANCE = 4.0
-#: So many verdicts give a group a majority that one odd row cannot turn.
-VERDICTS_TO_SETTLE = 3
 # One review in so many may go to settling the groups.
 _PROBE_INTERVAL = 5
 # Chances that differ by a smaller share print alike.
@@ -96,27 +95,38 @@ class OpenGroup(NamedTuple):
 
     #: Its rows among the open ones.
     rows: Array
-    #: How many of its other rows have a verdict or are confirmed.
-    n_known: int
+    #: How many of its other rows have a verdict, and how many more would settle it.
+    n_reviewed: int
+    n_needed: int
+    #: Whether its verdicts, mostly of 1, promise more than its open rows' probabilities do.
+    is_doubted: bool = False
 
 
 def with_probes(order: Array, log_odds: Array, groups: Sequence[OpenGroup]) -> Array:
-    """Bring forward each group's likeliest rows, until enough are in the queue to settle it."""
-    queue = order.tolist()
+    """Bring forward each group's likeliest rows, until enough are in the queue to settle it.
 
-    def next_probe(ahead: list[int]) -> int | None:
-        for group in groups:
-            is_ahead = np.isin(group.rows, ahead)
-            if group.n_known + is_ahead.sum() < VERDICTS_TO_SETTLE and not is_ahead.all():
-                waiting = group.rows[~is_ahead]
-                return int(waiting[np.argmax(log_odds[waiting])])
-        return None
+    A doubted group gives its median rows, which show whether the cases go beyond its likeliest.
+    """
+    queue = np.array(order, np.intp)
+
+    def next_probe(ahead: Array) -> int | None:
+        """Take a row of the unsettled group that would have the fewest verdicts."""
+        choices = []
+        for rows, n_reviewed, n_needed, is_doubted in groups:
+            waiting = rows[~np.isin(rows, ahead)]
+            n_ahead = len(rows) - len(waiting)
+            if len(waiting) and n_ahead < n_needed:
+                ranked = waiting[np.argsort(-log_odds[waiting], kind="stable")]
+                choices.append(
+                    (n_reviewed + n_ahead, ranked[len(ranked) // 2 if is_doubted else 0])
+                )
+        return int(min(choices, key=itemgetter(0))[1]) if choices else None
 
     for place in range(_PROBE_INTERVAL - 1, len(order), _PROBE_INTERVAL):
         if (probe := next_probe(queue[:place])) is None:
             break
-        queue[place:] = [probe, *(row for row in queue[place:] if row != probe)]
-    return np.array(queue[: len(order)], np.intp)
+        queue = np.insert(queue[queue != probe], place, probe)
+    return queue[: len(order)]
 
 
 def jumps_the_queue(order: Array, worth: Array) -> Array:
@@ -130,6 +140,5 @@ def settles_a_group(order: Array, groups: Sequence[OpenGroup]) -> Array:
     """Mark each group's first picks, as many as it still needs to be settled."""
     marks = np.zeros(len(order), bool)
     for group in groups:
-        n_needed = max(VERDICTS_TO_SETTLE - group.n_known, 0)
-        marks[np.flatnonzero(np.isin(order, group.rows))[:n_needed]] = True
+        marks[np.flatnonzero(np.isin(order, group.rows))[: group.n_needed]] = True
     return marks

@@ -39,8 +39,14 @@ def history_in_words(history: History, aspect: str, sums: Sums, value: float) ->
         count = _counted(np.ceil(sums.known[0, k] - 0.05), "confirmed case")
         return f"{count} {when}", _figure(sums.expected[0, k])
     if aspect == "activity":
-        usual = _figure(history.close.usual_rows(sums)[0])
-        return f"{_counted(sums.rows[0, 0], 'other row')} in this period", usual
+        # The rows before the period or those in it, whichever lie further from the median row's.
+        own, median = history.close.activity(sums)[0], np.median(history.close.activities, axis=0)
+        half = np.array([0.5, 0.5, 0])
+        now, before, growth = np.abs(np.log((own + half) / (median + half)))
+        if before >= max(now, growth):
+            return _counted(np.ceil(own[1] - 0.05), "earlier row"), _figure(median[1])
+        usual = history.close.usual_rows(sums)[0] if growth > now else median[0]
+        return f"{_counted(own[0], 'other row')} in this period", _figure(usual)
     return f"a value of {in_words(value)}", _figure(
         np.expm1(history.close.usual_log_value(sums)[0])
     )

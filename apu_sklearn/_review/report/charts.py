@@ -80,8 +80,8 @@ def cases(periods: Sequence[Period]) -> Chart:
 
     for x, period, audit in zip((np.arange(n) + 0.5) / n, periods, audits, strict=True):
         paths["range"] += bar(x, 0.4, period.cases.low, period.cases.high)
-        paths["confirmed"] += bar(x, 0.22, 0, period.confirmed)
-        paths["found"] += bar(x, 0.22, period.confirmed, period.confirmed + period.found)
+        paths["confirmed"] += bar(x, 0.22, 0, others := period.confirmed - period.both)
+        paths["found"] += bar(x, 0.22, others, others + period.found)
         paths["estimate"] += _line(
             [x - 0.4 * width, x + 0.4 * width], [period.cases.value / top] * 2
         )

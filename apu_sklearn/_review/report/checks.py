@@ -80,15 +80,16 @@ def lie_apart(one: Estimate, other: Estimate) -> bool:
     return one.low > other.high or one.high < other.low
 
 
-def check_audit(model: Estimate, audited: Estimate | None) -> Iterator[Finding]:
-    """Find a count of the model's that the audit contradicts."""
-    if audited and lie_apart(audited, model):
+def check_audit(model: Estimate, audited: Estimate | None, joint: Estimate) -> Iterator[Finding]:
+    """Find a model's count that the audit contradicts, or that their `joint` count has left."""
+    if audited and (lie_apart(audited, model) or not model.low <= joint.value <= model.high):
         yield Finding(
             "audit",
             f"The audit puts this period's cases at {audited.low:,.0f} to {audited.high:,.0f}, and "
             f"the model at {model.low:,.0f} to {model.high:,.0f}. The count follows the audit: the "
             "confirmed cases are probably not typical of all cases.",
             COUNTS,
+            plain="By the audit, the confirmed cases are probably not typical of all cases.",
         )
 
 

@@ -1,20 +1,23 @@
 """How a report opens: whether things are getting worse, what is at stake, and what to do."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._estimates.rates import Estimate
 from ..._explain.words import name_in_words
+from ..outputs.counts import LOOKS_BACK
 from .checks import lie_apart
-from .sentences import about, count, has_finding, money, name_of, outlook, span
+from .sentences import about, count, has_finding, money, name_of, outlook, span, status
 from .summary import Kind, Period, Summary
 
-# The numbers of earlier periods to compare with, in turn. A slow change shows only against many.
-_LOOKS_BACK = (1, 6, 24)
-# Estimates further apart than this share would belie the words "no clear change".
-_CLOSE = 0.25
+# A change by this factor matters. "No clear change" must rule it out, and an audit that moves the
+# count by as much does not agree with it.
+_LARGE = 1.5
+# An audit with a smaller share of its answers may lack the rows that were hard to judge.
+_ANSWERED = 0.9
 
 
 class Trend(NamedTuple):
@@ -37,11 +40,11 @@ def _overruling_audit(report: Summary) -> Estimate | None:
 
 def warning(report: Summary) -> str:
     """Say that the audit contradicts the model, if it does."""
-    if not (audit := _overruling_audit(report)):
+    if not _overruling_audit(report):
         return ""
     return (
-        "The random audit contradicts the model. Go by the audit, which rests only on reviews of "
-        f"rows drawn by lot: this {report.period} has {about(audit, 'case')}."
+        "The random audit contradicts the model. The count below follows the audit, which rests "
+        "only on reviews of rows drawn by lot."
     )
 
 
@@ -62,65 +65,90 @@ def _percents(*shares: float) -> list[str]:
 
 
 def trend(report: Summary) -> Trend:
-    """Compare the share of cases with the period before, or else with several.
+    """Judge the ratio of the share of cases to that of the period before, or else of several.
 
     A share, unlike a count, is not lowered by a period that is still running.
     """
-    *earlier, last = report.periods
+    (*earlier, last), unit = report.periods, report.period
     unknown = "We cannot tell whether things are getting better or worse."
     if not earlier:
-        return Trend("unclear", unknown, f"There is no earlier {report.period} to compare with.")
+        return Trend("unclear", unknown, f"There is no earlier {unit} to compare with.")
     # A model that is wrong now was probably wrong before, so an audit is held against audits.
-    audit = _overruling_audit(report)
-    cases = audit or last.cases
-    now = Estimate(*np.divide([cases.value, cases.low, cases.high], max(last.rows, 1)))
-    said, is_close = [], []
-    for periods in (earlier[-n:] for n in _LOOKS_BACK):
+    audit, is_saturated = _overruling_audit(report), has_finding(report, "saturated")
+    now = Estimate(*np.divide(astuple(_total(report)), max(last.rows, 1)))
+    looks: list[tuple[str, float, float]] = []
+    for periods in (earlier[-n:] for n in LOOKS_BACK):
         if (before := _share(periods, bool(audit))) is None:
             continue
         when, verb = name_of(report, periods[0]), "are getting"
         if len(periods) > 1:
-            when, verb = f"the {count(len(periods), report.period)} before", "have got"
+            when, verb = f"the {count(len(periods), unit)} before", "have got"
         today, then = _percents(now.value, before.value)
-        said.append(f"About {today} of rows are cases, against {then} in {when}")
-        is_close.append(abs(now.value - before.value) <= _CLOSE * before.value)
-        if now.low > before.high:
-            return Trend("worse", f"Things {verb} worse.", f"{said[-1]}.")
+        said = f"About {today} of rows are cases, against {then} in {when}"
+        low, high = now.low / max(before.high, 1e-9), now.high / max(before.low, 1e-9)
+        if not audit and (change := (report.changes or {}).get(len(periods))):
+            low, high = change.low, change.high
+        if low > 1:
+            return Trend("worse", f"Things {verb} worse.", f"{said}.")
         # Where nearly every review finds a case, the count may be far too low.
-        if now.high < before.low and not has_finding(report, "saturated"):
-            return Trend("better", f"Things {verb} better.", f"{said[-1]}.")
-    if not said:
+        if high < 1 and not is_saturated and not any(look[2] >= _LARGE for look in looks):
+            return Trend("better", f"Things {verb} better.", f"{said}.")
+        looks.append((said, low, high))
+    if not looks:
+        said = f"The {unit} before had no audit to compare with. One each {unit} would settle it."
+        return Trend("unclear", unknown, said)
+    said, low, high = looks[0]
+    if low > 1 / _LARGE and high < _LARGE and not is_saturated:
         return Trend(
-            "unclear", unknown, f"The {report.period} before had no audit to compare with."
+            "unclear", "There is no clear change.", f"{said}; a rise by half is ruled out."
         )
-    is_vague = has_finding(report, "wide", "saturated") or not is_close[0]
-    verdict = unknown if is_vague else "There is no clear change."
-    return Trend("unclear", verdict, f"{said[0]}; the counts are too unsure to tell these apart.")
+    if high < 100:
+        said += f", but it may be {low:.1f} to {high:.1f} times as much"
+    remedy = f"more reviews, the confirmations still to come, or a random audit in each {unit}"
+    return Trend("unclear", unknown, f"{said}. What would settle it: {remedy}.")
+
+
+def _total(report: Summary) -> Estimate:
+    """Return the last period's one count. A saved report's may not have taken in its audit."""
+    cases, audit = report.periods[-1].cases, report.audited_cases
+    return audit if audit and lie_apart(audit, cases) else cases
 
 
 def _count(report: Summary) -> list[str]:
     """Say how many cases the period has, and how many of them were found and missed."""
-    now, audit = report.periods[-1], _overruling_audit(report)
-    cases, known, rows = now.cases, now.confirmed + now.found, count(now.rows, "row")
+    now, cases = report.periods[-1], _total(report)
+    rows = count(now.rows, "row") + (" so far" if report.is_running else "")
+    known = now.confirmed + now.found - now.both
+    missed = Estimate(*(max(end - known, 0) for end in astuple(cases)))
     total = f"This {report.period} has {about(cases, 'case', f' in {rows}')}."
-    if audit and lie_apart(audit, cases):
-        total, cases = f"The model alone counts {about(cases, 'case', f' in {rows}')}.", audit
-    missed = Estimate(*(max(end - known, 0) for end in (cases.value, cases.low, cases.high)))
-    left = f"{'By the audit, that' if cases is audit else 'That'} leaves "
-    if has_finding(report, "wide") and not audit:
-        total = (
-            f"We cannot tell closely how many cases this {report.period} has: {span(cases)}, "
-            f"in {rows}."
-        )
-        left += f"{span(missed)} missed so far."
-    else:
-        left += f"{about(missed, '', ' missed so far')}."
+    left = about(missed, "", " missed so far")
+    if has_finding(report, "wide") and not _overruling_audit(report):
+        total = f"We cannot tell closely how many cases this {report.period} has"
+        total, left = f"{total}: {span(cases)}, in {rows}.", f"{span(missed)} missed so far"
     found = "No row has been reviewed yet"
     if now.reviewed:
         found = f"{count(now.reviewed, 'review')} found {count(now.found, 'case')}"
     if now.confirmed:
         found += f"; {count(now.confirmed, 'case')} got confirmed from outside"
-    return [total, f"{found}.", left]
+    if now.both:
+        found += f", {count(now.both)} of them among those"
+    return [total, f"{found}.", f"That leaves {left}."]
+
+
+def _audit(report: Summary) -> str:
+    """Say how far an audit bears the count out."""
+    (n_answered, n_drawn), audit = report.audit_progress, report.audited_cases
+    if n_answered < _ANSWERED * n_drawn:
+        return f"The random audit has only {n_answered:,} of its {n_drawn:,} answers: finish it."
+    if not audit or _overruling_audit(report):
+        return ""
+    said, cases = "A random audit checks the total by reviews of rows drawn by lot.", _total(report)
+    model = report.unaudited_cases or cases
+    if not 1 / _LARGE < (cases.value + 1) / (model.value + 1) < _LARGE:
+        return f"{said} It has {'raised' if cases.value > model.value else 'lowered'} it a lot."
+    if model.low <= audit.value <= model.high:
+        return f"{said} It agrees, with {about(audit, 'case')}."
+    return f"{said} It allows {span(audit)}, and is too small to confirm or refute the total."
 
 
 def figures(report: Summary) -> list[str]:
@@ -128,26 +156,28 @@ def figures(report: Summary) -> list[str]:
     said = _count(report)
     if has_finding(report, "saturated"):
         said.append("Nearly every review found a case, so there may be many more than we count.")
-    if report.audited_cases and not _overruling_audit(report):
-        said.append(
-            "A random audit checks the total by reviews of rows drawn by lot. It agrees, with "
-            f"{about(report.audited_cases, 'case')}."
-        )
-    return said
+    return [*said, *filter(None, [_audit(report)])]
 
 
 def stake(report: Summary) -> str:
     """Say what the missed cases are worth, if the rows have a value."""
     if (missed := report.missed_value) is None:
         return ""
-    said = (
-        f"At stake: the missed cases add up to about {money(missed.value)} in "
-        f"{name_in_words(report.value_column)} (95% range {money(missed.low)} to "
-        f"{money(missed.high)})"
+    column, ends = (
+        name_in_words(report.value_column),
+        f"{money(missed.low)} to {money(missed.high)}",
     )
+    said = f"the missed cases add up to about {money(missed.value)} in {column} (95% range {ends})"
+    if has_finding(report, "wide"):
+        said = f"we cannot tell closely, but the missed cases may add up to {ends} in {column}"
+    if len(report.periods) == 1 and not report.audited_cases:
+        said = (
+            f"with no earlier {report.period} or audit, we cannot tell the missed cases' {column}"
+        )
     if report.found_value is not None:
-        said += f", and those found to {money(report.found_value)}"
-    return f"{said}." + " The audit puts that in doubt too." * bool(_overruling_audit(report))
+        said += f". Those found add up to {money(report.found_value)}"
+    doubt = " The audit puts that in doubt too." if _overruling_audit(report) else ""
+    return f"At stake: {said}.{doubt}"
 
 
 def next_step(kind: Kind) -> str:
@@ -158,8 +188,8 @@ def next_step(kind: Kind) -> str:
     if kind.status == "harmless":
         return "Leave these, which are mostly harmless"
     if kind.to_review:
-        return f"Review {more} more of these, which are mostly cases"
-    return "Look into what lies behind these, which are mostly cases"
+        return f"Review {more} more of these, which are {status(kind)}"
+    return f"Look into what lies behind these, which are {status(kind)}"
 
 
 def other_steps(report: Summary) -> list[str]:

@@ -1,5 +1,7 @@
 """The report's parts in words that a manager can read."""
 
+from collections import Counter
+
 import numpy as np
 
 from ..._estimates.rates import Estimate
@@ -10,11 +12,6 @@ from .summary import Kind, Period, Summary
 _FEW_CASES = 10
 # Once this share of the confirmations has come, a period's count changes little.
 _MOST = 0.9
-STATUSES = {
-    "cases": "mostly cases",
-    "harmless": "mostly harmless",
-    "unreviewed": "not reviewed enough to tell",
-}
 
 
 def count(value: float, noun: str = "") -> str:
@@ -52,9 +49,15 @@ def name_of(report: Summary, period: Period) -> str:
 
 def title(report: Summary) -> str:
     """Name the period, if there is more than one."""
-    if len(report.periods) == 1:
-        return "Review report"
-    return f"Review report: {name_of(report, report.periods[-1])}"
+    name = f": {name_of(report, report.periods[-1])}" if len(report.periods) > 1 else ""
+    return f"Review report{name}{' (still running)' if report.is_running else ''}"
+
+
+def status(kind: Kind) -> str:
+    """Say what is known of a kind's rows."""
+    if kind.status == "cases":
+        return "mostly cases" if 2 * kind.cases >= len(kind.rows) else "unusually rich in cases"
+    return "mostly harmless" if kind.status == "harmless" else "not reviewed enough to tell"
 
 
 def news(report: Summary) -> str:
@@ -63,12 +66,12 @@ def news(report: Summary) -> str:
         return f"We cannot tell whether anything is new without an earlier {report.period}."
     if not report.kinds:
         return "No group of rows is clearly new or much grown."
-    statuses = [kind.status for kind in report.kinds]
-    if len(statuses) == 1:
-        return f"One group of rows is new or much grown, and it is {STATUSES[statuses[0]]}."
-    parts = [f"{statuses.count(key)} {words}" for key, words in STATUSES.items() if key in statuses]
-    said = ", ".join(parts) if len(parts) > 1 else f"each {STATUSES[statuses[0]]}"
-    return f"There are {len(statuses)} new or much grown groups of rows: {said}."
+    statuses = Counter(map(status, report.kinds))
+    if len(report.kinds) == 1:
+        return f"One group of rows is new or much grown, and it is {min(statuses)}."
+    parts = [f"{number} {words}" for words, number in statuses.items()]
+    said = ", ".join(parts) if len(parts) > 1 else f"each {min(statuses)}"
+    return f"There are {len(report.kinds)} new or much grown groups of rows: {said}."
 
 
 def size(kind: Kind) -> str:
@@ -79,9 +82,11 @@ def size(kind: Kind) -> str:
 
 def verdicts(kind: Kind) -> str:
     """Say what the reviews made of a kind."""
-    if not kind.reviewed:
-        return "None has been reviewed."
-    said = f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed."
+    said = "None has been reviewed."
+    if kind.reviewed:
+        said = f"{count(kind.positives, 'case')} among {count(kind.reviewed)} reviewed."
+    if kind.earlier[0]:
+        said += f" Earlier ones had {count(kind.earlier[1], 'case')} among {kind.earlier[0]:,}."
     if kind.status != "unreviewed" and (more := kind.cases - kind.positives) > 1:
         said += f" Its other rows should hold about {count(more, 'more case')}."
     return said

@@ -10,13 +10,11 @@ from ..._utils.blocks import normalised
 from ..._utils.typing import Array
 from ..._utils.weighted import share_below
 from ..data.labels import Labels
-from ..model.backtest import Scored
-from ..model.chances import Parameters, log_odds
+from ..model.backtest import Evidence, Scored
+from ..model.chances import Coefficients, log_odds
 from ..model.delays import Delays
-from ..model.kinds import Group
-from ..model.likelihood import Evidence
+from ..model.kinds import LEAST_VERDICTS, NEAR_AVERAGE, Group
 from ..outputs.counts import Counts
-from ..outputs.queue import VERDICTS_TO_SETTLE
 from .summary import BacktestResult, Kind, Period
 
 # The backtest counts the cases in this top share of each window.
@@ -28,9 +26,16 @@ _POINTS, _LEAST_REVIEWS = 60, 300
 
 def periods_of(labels: Labels, counts: Counts) -> list[Period]:
     """List the periods that have rows."""
-    marks = True, labels.confirmed, labels.verdicts != UNKNOWN, labels.found & ~labels.confirmed
-    numbers = (labels.count(marked).tolist() for marked in marks)
-    fields = zip(labels.names, *numbers, counts.cases, counts.audited, strict=True)
+    is_found = labels.verdicts == 1
+    marks = (
+        True,
+        labels.confirmed,
+        labels.verdicts != UNKNOWN,
+        is_found,
+        is_found & labels.confirmed,
+    )
+    *numbers, both = (labels.count(marked).tolist() for marked in marks)
+    fields = zip(labels.names, *numbers, counts.cases, counts.audited, both, strict=True)
     return [period for period in starmap(Period, fields) if period.rows]
 
 
@@ -42,26 +47,31 @@ def undated_delays(labels: Labels, counts: Counts) -> dict[str, Array] | None:
     return {"age": np.arange(labels.last + 1), "share": share, "low": low, "high": high}
 
 
-def kinds_of(labels: Labels, groups: Sequence[Group], places: Array, chances: Array) -> list[Kind]:
-    """Add to each group its verdicts, and the `chances` of the open rows at these `places`."""
+def kinds_of(
+    labels: Labels, groups: Sequence[Group], places: Array, chances: Array, rate: float
+) -> list[Kind]:
+    """Add to each group its verdicts, and the `chances` of the open rows at these `places`.
+
+    `rate` is the share of cases among all the period's rows.
+    """
     kinds = []
     for group in groups:
-        rows = labels.now[group.places]
-        # A confirmation counts as a yes.
-        reviewed, positives = int((~labels.is_open[rows]).sum()), int(labels.found[rows].sum())
-        waiting = chances[np.isin(places, group.places)]
-        cases = positives + float(waiting.sum())
-        # The reviewed rows were the likeliest, and may be a small corner of a harmless group.
-        status = "cases" if 2 * positives >= reviewed and 4 * cases >= len(rows) else "harmless"
-        status = status if reviewed >= VERDICTS_TO_SETTLE else "unreviewed"
-        to_review = {
-            "unreviewed": min(VERDICTS_TO_SETTLE - reviewed, len(waiting)),
-            "cases": int((waiting > 1 / 2).sum()),
-            "harmless": 0,
-        }[status]
-        kinds.append(
-            Kind(group.rule, rows, group.expected, reviewed, positives, status, cases, to_review)
-        )
+        rows, waiting = labels.now[group.places], chances[np.isin(places, group.places)]
+        verdicts = labels.verdicts[rows]
+        reviewed, positives = int((verdicts != UNKNOWN).sum()), int((verdicts == 1).sum())
+        cases = float(labels.found[rows].sum() + waiting.sum())
+        n_needed = min(group.verdicts_to_settle(verdicts, rate), len(waiting))
+        # The reviewed rows were the likeliest, so the group's share is taken from all its chances.
+        is_rich = cases / len(rows) > min(NEAR_AVERAGE * rate, (1 + rate) / 2)
+        n_cases, n_verdicts = positives + group.earlier[1], reviewed + group.earlier[0]
+        if not n_needed and is_rich and (n_cases >= LEAST_VERDICTS or not len(waiting)):
+            status, n_needed = "cases", int((waiting > 1 / 2).sum())
+        elif not n_needed and not is_rich and n_verdicts >= max(2 * n_cases, 1):
+            status = "harmless"
+        else:
+            status, n_needed = "unreviewed", n_needed or min(LEAST_VERDICTS, len(waiting))
+        figures = group.expected, reviewed, positives, status, cases, n_needed, group.earlier
+        kinds.append(Kind(group.rule, rows, *figures))
     return sorted(kinds, key=lambda kind: ("cases", "unreviewed", "harmless").index(kind.status))
 
 
@@ -73,7 +83,7 @@ def share_on_top(scores: Array, weights: Array, is_case: Array) -> float:
 
 
 def backtest_results(
-    evidence: Evidence, parameters: Parameters, scored: Sequence[Scored], names: list
+    evidence: Evidence, parameters: Coefficients, scored: Sequence[Scored], names: list
 ) -> list[BacktestResult]:
     """Judge the earlier windows' scores by the cases that were confirmed since."""
     model = log_odds(parameters, evidence.scores)
@@ -100,8 +110,8 @@ def delays_by_age(delays: Delays, oldest: int) -> dict[str, Array]:
 
 
 def expected_finds(chances: Array) -> dict[str, Array]:
-    """Return what reviewing the open rows (n_rows,) in the order of their chances should find."""
-    found = np.r_[0, np.cumsum(np.sort(chances)[::-1])]
+    """Return what reviewing the open rows should find, from their chances in the queue's order."""
+    found = np.r_[0, np.cumsum(chances)]
     most = min(max(found[-1], _LEAST_REVIEWS), len(chances))
     reviews = np.unique(np.r_[np.linspace(0, most, _POINTS + 1), min(100, most)].astype(int))
     return {"reviews": reviews, "cases": found[reviews]}

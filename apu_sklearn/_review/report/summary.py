@@ -17,12 +17,14 @@ class Period:
     #: The cases that were confirmed from outside.
     confirmed: int
     reviewed: int
-    #: The other cases, which only a review has found.
+    #: The cases that a review has found, whether or not they are confirmed too.
     found: int
     #: All its cases, found or not, from all that is known of it.
     cases: Estimate
     #: The same from its audit alone, if it had one.
     audited_cases: Estimate | None = None
+    #: The cases that are both `found` and `confirmed`.
+    both: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Kind:
     #: How many more reviews its next step takes: those that would settle it if it is unreviewed,
     #: and its open rows that are likely cases if it is one of cases.
     to_review: int = 0
+    #: If it arose in an earlier period, the numbers `reviewed` and of `positives` since then.
+    earlier: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -82,3 +86,10 @@ class Summary:
     delays: dict[str, Array] | None = None
     #: What a period is called: "day", "week", "month", "quarter" or "period".
     period: str = "period"
+    #: Whether the last period has not ended yet.
+    is_running: bool = False
+    #: By a number of earlier periods: the last period's share of cases, as a multiple of theirs.
+    changes: dict[int, Estimate] | None = None
+    #: The last period's count without its audit; and the audit's rows, answered and in all.
+    unaudited_cases: Estimate | None = None
+    audit_progress: tuple[int, int] = (0, 0)
