@@ -249,9 +249,9 @@ LOGS: dict[str, Callable[..., Log]] = {
 }
 
 
-def payments(seed: int = 0) -> Log:
+def payments(seed: int = 0, n_weeks: int = 10) -> Log:
     """Return the simulated log that comes with the package."""
-    d = pd.DataFrame(make_payment_log(sized(10, 6), sized(2000, 400), random_state=seed))
+    d = pd.DataFrame(make_payment_log(sized(n_weeks, 6), sized(2000, 400), random_state=seed))
     X, entities = d.drop(columns=["time", "chargeback", "fraud"]), ("customer", "terminal")
     whole = View(X, d.time, d.chargeback, pd.Timestamp.max, "week", entities, "amount")
     return Log(whole, d.fraud.to_numpy(int), budget=sized(60, 12))

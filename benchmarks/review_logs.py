@@ -3,6 +3,7 @@
 import warnings
 from argparse import Namespace
 from dataclasses import replace
+from itertools import product
 from time import process_time
 from typing import Any
 
@@ -10,12 +11,14 @@ import numpy as np
 import pandas as pd
 from common import parse, print_counts, print_frame
 from joblib import Memory, Parallel, delayed
-from logs import FREQUENCY, HistoryTrees, Log, Trees, View, available_logs, play
+from logs import FREQUENCY, HistoryTrees, Log, Trees, View, available_logs, payments, play
 from sklearn.metrics import average_precision_score
 from tasks import sized
 from teams import Desk, earlier_counts, without_new_kinds
 
 import apu_sklearn as apu
+
+WORDS = ["worse", "better", "no clear change"]
 
 
 def desk_for(view: View, **params: Any) -> apu.ReviewClassifier:
@@ -37,6 +40,18 @@ class LogDesk(Desk):
 
     def start(self, view: View, verdicts: np.ndarray) -> None:
         self.desk = fit(view, verdicts)
+
+
+class Promising(LogDesk):
+    """Keeps each period's first queue, at the length of all its reviews."""
+
+    def __init__(self, budget: int) -> None:
+        super().__init__()
+        self.budget, self.queues = budget, []
+
+    def start(self, view: View, verdicts: np.ndarray) -> None:
+        super().start(view, verdicts)
+        self.queues.append(self.desk.queue(self.budget, reasons=False))
 
 
 class ByValue(Desk):
@@ -84,7 +99,8 @@ TEAMS = {
 def periods_of(name: str, kind: str) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """Play one log. Return its periods, and the earlier periods' counts in each report."""
     warnings.simplefilter("ignore", apu.exceptions.AssumptionWarning)
-    log, team = available_logs()[name](), TEAMS[kind]()
+    log = available_logs()[name]()
+    team = Promising(log.budget) if kind == "ReviewClassifier" else TEAMS[kind]()
     played = play(log, team).assign(log=name, team=kind)
     if kind == "by value":
         values, number = log.whole.X[log.whole.value].clip(lower=0).to_numpy(), log.whole.number
@@ -94,6 +110,8 @@ def periods_of(name: str, kind: str) -> tuple[pd.DataFrame, pd.DataFrame | None]
             played.loc[k, "value held"] = float(missed.low <= truth <= missed.high)
     if kind != "ReviewClassifier":
         return played, None
+    played["promised"] = [queue.chance.sum() for queue in team.queues]
+    played["held"] = [log.y[queue.row].sum() for queue in team.queues]
     return played, earlier_counts(team, np.bincount(log.whole.number, log.y)).assign(log=name)
 
 
@@ -145,6 +163,31 @@ def counts(args: Namespace) -> None:
     played, earlier = run(args, ["ReviewClassifier"])
     print_counts("The period under review", played, "log")
     print_counts("The earlier periods in each report", pd.concat(earlier), "log")
+    first = played.set_index(played.log + " " + played.period)[["found", "promised", "held"]]
+    first["off by over 1.5"] = np.abs(np.log(first.promised / first.held.clip(1))) > np.log(1.5)
+    first.loc["**all**"] = first.sum()
+    print_frame("The cases that a period's first queue promises and holds", first, 0)
+
+
+def trend(args: Namespace) -> None:
+    """What the page says after 60 reviews, with and without a new fraud that doubles the cases."""
+    rows = {}
+    for seed, is_planted in product(range(sized(10, 1)), (False, True)):
+        log = payments(seed, n_weeks=6)
+        view, y = log.at(_close(log)), log.y.copy()
+        if is_planted:
+            own = view.number == view.number[-1]
+            rng, X = np.random.default_rng(seed), view.X.copy()
+            planted = rng.choice(np.flatnonzero(own & (y == 0)), y[own].sum(), replace=False)
+            X.loc[planted, "category"], y[planted] = "crypto", 1
+            view = replace(view, X=X)
+        desk = fit(view, value=view.value)
+        for _ in range(3):
+            desk.update({row: y[row] for row in desk.queue(log.budget // 3, reasons=False).row})
+        said = str(desk.report()).splitlines()[1]
+        rows[is_planted, seed] = [f" {word}. " in said and "cannot" not in said for word in WORDS]
+    table = pd.DataFrame(rows, WORDS).T.groupby(level=0).sum()
+    print_frame("Logs in which the page says", table.set_axis(["as it is", "doubled"]), 0)
 
 
 def parts(args: Namespace) -> None:
@@ -205,7 +248,7 @@ def replay(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    known = {part.__name__: part for part in (found, money, counts, parts, shuffled, replay)}
+    known = {part.__name__: part for part in (found, money, counts, trend, parts, shuffled, replay)}
     options = parse(__doc__, known)
     warnings.simplefilter("ignore", apu.exceptions.AssumptionWarning)
     for part in options.parts:

@@ -4,7 +4,7 @@ Every period is counted by one rule: the cases that are known, plus a draw of th
 rows. An audit then corrects that draw.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -179,7 +179,9 @@ def _changes(totals: Array, sizes: Array) -> dict[int, Estimate]:
     """Compare shares of cases within each draw (n_periods, n_draws), where common errors cancel."""
     (*before, now), (*rows_before, rows) = totals[sizes > 0] + 0.5, sizes[sizes > 0]
     spans = dict.fromkeys(min(n, len(before)) for n in LOOKS_BACK if before)
-    return {n: summary(now / rows * sum(rows_before[-n:]) / sum(before[-n:])) for n in spans}
+    ratios = {n: now / rows * sum(rows_before[-n:]) / sum(before[-n:]) for n in spans}
+    # A rise is tested one-sidedly at 5%, and good news more strictly.
+    return {n: replace(summary(own), low=np.quantile(own, 0.05)) for n, own in ratios.items()}
 
 
 def _arrived(census: Census, draws: Draws) -> Array:
