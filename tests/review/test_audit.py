@@ -30,6 +30,13 @@ def test_equal_chances_cancel_and_leave_a_share_of_the_exact_interval():
     assert_allclose([count.value, count.low, count.high], [125, low, high + 2], atol=2)
 
 
+def test_one_row_that_is_nearly_sure_to_be_drawn_does_not_narrow_the_interval():
+    y, exact = np.arange(101) < 20, stats.binomtest(20, 100).proportion_ci()
+    audit = audit_of(np.zeros(10_001), np.arange(101), y, np.r_[np.full(100, 0.01), 0.9])
+    count = audited_count(audit, 0)
+    assert_allclose([count.low, count.high], 10_000 * np.array(exact), rtol=0.07)
+
+
 def test_an_audit_counts_as_a_sample_of_kishs_size():
     """The weights are 10, 10 and 5, and the model is right on average."""
     audit = Audit(np.array([1.0, 0, 0]), np.array([0.4, 0.4, 0.4]), np.r_[0.1, 0.1, 0.2], 25, 10, 4)

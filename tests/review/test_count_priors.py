@@ -174,6 +174,13 @@ def test_the_design_effect_is_that_of_a_simulation():
     assert_allclose(design_effects(strata)[:, 0], [expected, 1, expected, 1], rtol=0.05)
 
 
+@pytest.mark.parametrize(("weight", "effect"), [(1, 1), (2, 1.25)])
+def test_the_design_effect_of_a_large_sample(weight, effect):
+    """With 100 confirmed rows and 300 open, the log-odds have the variance 1/100 + weight/300."""
+    strata = strata_of(period=(0,), confirmed=100, open=300, sampling_weight=weight)
+    assert design_effects(strata)[0] == pytest.approx(effect)
+
+
 def test_a_case_is_a_tip_off_only_where_the_queue_hardly_picks():
     """Tip-offs reveal half the cases. The queue takes 1%, 60% and none of the three bins' rows."""
     z, p = np.repeat([-4.0, -1.0, -2.0], 3), np.repeat(expit([-4.0, -1.0, -2.0]), 3)
