@@ -1,7 +1,5 @@
 """Replay a simulated log of payments and review its last week, beside trees with history."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from history_trees import HistoryTrees
@@ -11,9 +9,6 @@ from apu_sklearn.datasets import make_payment_log
 
 ROUNDS, REVIEWS_IN_ROUND, REPLAYED_WEEKS = 3, 20, 2
 BUDGET = ROUNDS * REVIEWS_IN_ROUND
-
-# Before the first verdict, the count is wide and says so. The page lists what still holds.
-warnings.filterwarnings("ignore", "The number of cases cannot be told closely")
 
 log = pd.DataFrame(make_payment_log(random_state=0))
 # The simulation also knows the chargebacks that are still to come. A team does not.

@@ -293,13 +293,13 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
             one page, which a notebook shows too.
 
             `periods`
-                For each period its `name`, `rows`, `confirmed`, `reviewed`, the cases that only a
-                review has `found`, and an estimate of all its `cases`.
+                For each period its `name`, `rows`, `confirmed`, `reviewed`, the cases that reviews
+                have `found`, those that are `both`, and an estimate of all its `cases`.
             `kinds`
                 The groups of rows that are new or much grown: each one's `rule` in words, its
                 `rows` in X, the number `expected`, the numbers `reviewed` and of `positives`, the
                 `cases` that it likely holds, and its `status`: ``"cases"``, ``"harmless"``, or
-                ``"unreviewed"`` below three verdicts. `to_review` more reviews are its next step.
+                ``"unreviewed"`` until its verdicts tell. `to_review` reviews are its next step.
             `backtest`
                 For recent periods, from `first` to `last`: the number of cases `confirmed` since,
                 and their share in the top tenth by the `model`, its `known_kinds` and `chance`.

@@ -13,11 +13,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from apu_sklearn import ReviewClassifier
+from apu_sklearn._review.counting.census import learn_from_queue
+from apu_sklearn._review.counting.strata import ScoredRows
 from apu_sklearn._review.data.confirmations import horizon_of
-from apu_sklearn._review.data.entities import links_of
-from apu_sklearn._review.data.history import Events, Tally
+from apu_sklearn._review.data.entities import History, links_of
+from apu_sklearn._review.data.history import Close, Events, Sums, Tally
+from apu_sklearn._review.data.labels import Labels
+from apu_sklearn._review.data.log import log_at, moment_of, read_arguments
 from apu_sklearn._review.data.periods import cut_periods
 from apu_sklearn._review.data.times import read_times
+from apu_sklearn._review.model.chances import Scores
+from apu_sklearn._review.model.laplace import Gaussian
+from apu_sklearn._review.model.posterior import Posterior, Rows
+from apu_sklearn._review.outputs.reasons import history_in_words
 from apu_sklearn._utils.warnings import silenced, warn
 from apu_sklearn.preprocessing._columns import Column
 
@@ -160,3 +168,54 @@ def test_empty_sparse_columns_are_left_out_and_the_others_keep_their_numbers():
     assert np.mean(desk.predict(wide) == JOB.y) > 0.95
     assert desk.queue(1)["reason"][0].startswith("column 700 ")
     assert desk.encoder_.transform(wide).shape == wide.shape
+
+
+@pytest.mark.parametrize(
+    ("days", "now", "is_running"),
+    [
+        (21, None, False),
+        (19, None, False),
+        (17, None, True),
+        (21, "2024-01-21", True),
+        (21, "2024-01-22", False),
+    ],
+)
+def test_a_period_is_running_if_it_ends_sooner_than_the_others(days, now, is_running):
+    """No row comes at a weekend."""
+    time = pd.Series(pd.bdate_range("2024-01-01", pd.Timestamp("2023-12-31") + days * DAY))
+    unused = dict.fromkeys(["confirmed_at", "verdicts", "groups", "entities", "value"])
+    X, y = np.arange(len(time))[:, None], time.index == 0
+    arguments = read_arguments(X, y, periods=time, period="week", **unused)
+    log = log_at(arguments, moment_of(arguments, now), "week", None, None)
+    assert log.labels.is_running == is_running
+
+
+def test_the_page_keeps_a_find_that_is_confirmed_and_promises_what_the_queue_holds():
+    verdicts = np.where(np.arange(1000) < 200, JOB.y, -1)
+    desk = JOB.fit(X.assign(amount=np.exp(2 * X.b)), {"value": "amount"}, verdicts=verdicts)
+    first, outlook = (report := desk.report()).periods[0], report.outlook
+    assert (first.found, first.both) == (JOB.y[:200].sum(), JOB.confirmed[:200].sum())
+    promised = np.interp(100, outlook["reviews"], outlook["cases"])
+    assert promised == pytest.approx(desk.queue(100, reasons=False).chance.sum())
+
+
+def test_rows_that_their_value_brings_to_the_top_are_no_tip_offs():
+    """Twenty unlikely rows are cases. A queue picks them only if they are worth much."""
+    z, rows = np.r_[np.zeros(40), np.full(960, -4.0)], np.arange(1000)
+    verdicts = np.where(rows < 40, rows % 2, np.where(rows < 60, 1, -1))
+    no = np.zeros(1000, bool)
+    labels = Labels(np.zeros(1000, int), [0], no, verdicts, np.full(1000, np.nan))
+    own = Rows(100.0 * rows[:, None], Scores(np.c_[z, 0 * z], 0 * z))
+    theta = Gaussian(np.array([0.0, 1, 0, 0]), np.zeros((4, 4)))
+    prior = Posterior.before_verdicts(theta, np.ones((2, 1)), own)
+    for worth, n_tips in ((0.1, 20), (100, 0)):
+        values = np.where(verdicts == 1, worth, 1)
+        scored = ScoredRows(rows, z, 0 * z, 1 + 0 * z, no, no, values)
+        assert learn_from_queue(prior, own, labels, scored)[0].tipped.sum() == n_tips
+
+
+def test_an_entity_with_no_rows_is_set_against_the_median_one():
+    everyone = Sums(*np.full((4, 1, 3), [100.0, 500, 900]))
+    history = History(None, None, None, Close(everyone, np.array([[2.0, 12, 1]])))
+    said = history_in_words(history, "activity", Sums(*np.zeros((4, 1, 3))), 0)
+    assert said == ("no earlier rows", "12")
