@@ -13,13 +13,13 @@ from ._review.counting.timing import undated_timing
 from ._review.data.derived import Derived
 from ._review.data.labels import Labels
 from ._review.data.windows import join_periods
+from ._review.fitting import learn_verdicts
 from ._review.model.chances import Scores
 from ._review.model.encoding import Encoding
 from ._review.model.laplace import Gaussian
 from ._review.model.posterior import Posterior, Rows
 from ._review.outputs.calibration import Calibration
 from ._review.record import Current, Models, Record
-from ._review.updating import learn_verdicts
 from ._utils.blocks import normalised
 from ._utils.saving import State
 from ._utils.typing import Array

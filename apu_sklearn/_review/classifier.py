@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.constraints import check_params
 from .._base.explaining import ExplainingMixin
+from .._base.rows import LogOddsMixin
 from .._sets.columns import record_columns
 from .._sets.labels import UNKNOWN
 from .._sets.tables import as_frame, backend_of, is_frame, n_rows
@@ -20,19 +21,47 @@ from .._utils.drafts import unfitted_copy
 from .._utils.findings import Finding, warn_of
 from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Matrix, Table
+from .._utils.warnings import warn
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
 from .data.log import log_at, moment_of, read_arguments
 from .data.vectors import warn_of_repeated_labels, without_columns
-from .fitting import Settings, fit_models
+from .fitting import Settings, fit_models, learn_verdicts
 from .outputs.audit import draw_audit
 from .reading import explainer_of, next_rows, report_of
 from .record import Record
 from .report.front import Report
-from .scoring import WarnedScoreMixin
-from .updating import learn_verdicts
 
 _EARLIER_VERDICTS = "Verdicts of earlier periods have changed, and are not yet learnt from."
+
+
+class WarnedScoreMixin(LogOddsMixin):
+    """Gives the accuracy, with a warning."""
+
+    def score(self, X: Table, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy against y, and warn that it misleads if y is the confirmations.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, DataFrame or list of dict
+            Rows with the columns that `fit` saw.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        sample_weight : array-like of shape (n_rows,), default=None
+            One weight for each row.
+
+        Returns
+        -------
+        accuracy : float
+            The share of rows whose prediction equals y.
+        """
+        accuracy = float(super().score(X, y, sample_weight=sample_weight))
+        warn(
+            "score is the accuracy against y, so each case that is found but not confirmed counts "
+            "as an error. In a search or a cross-validation, pass scoring='roc_auc', which judges "
+            "the ranking. If y is the whole truth, use sklearn.metrics.accuracy_score."
+        )
+        return accuracy
 
 
 @document

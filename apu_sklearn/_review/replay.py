@@ -21,9 +21,16 @@ from .counting.timing import dated_timing
 from .data.log import Log, log_at, read_arguments
 from .model.delays import learn_delays
 from .record import Record
-from .replaying.closes import Close, WindowMemory, first_known, log_at_close, replay_close
+from .replaying.closes import (
+    MODEL,
+    Close,
+    WindowMemory,
+    first_known,
+    log_at_close,
+    read_against,
+    replay_close,
+)
 from .replaying.result import Replay, difference
-from .replaying.rivals import MODEL, read_against
 
 # The findings of a fit that put a replay's hits in doubt.
 _RELEVANT = ("leak", "stray_cells", "identifier", "few_rows")

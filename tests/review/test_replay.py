@@ -10,8 +10,8 @@ from sklearn.base import clone
 
 from apu_sklearn import ReviewClassifier, datasets, replay
 from apu_sklearn._review.replaying import closes
+from apu_sklearn._review.replaying.closes import top_shares
 from apu_sklearn._review.replaying.result import difference
-from apu_sklearn._review.replaying.rivals import top_shares
 
 pytestmark = [
     ignoring("cannot be told closely", "no better than chance", "are known"),

@@ -1,23 +1,25 @@
 """The rows that a fit works on: all of the last period, and a sample of each earlier one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 
 from ..._sets.groups import find_groups
 from ..._sets.labels import UNKNOWN
 from ..._sets.sets import Sample
-from ..._sets.tables import take
+from ..._sets.tables import is_frame, take
 from ..._utils.blocks import normalised
 from ..._utils.named import Named
-from ..._utils.typing import Array, Matrix
+from ..._utils.typing import Array, Matrix, Table
 from ...preprocessing._columns import Column
 from .cells import Cells, read_cells, take_cells
 from .giveaways import Outcomes, gives_away
 from .keys import EMPTY, joint_keys, keys_of
-from .log import NEVER, Log
-from .order import by_time_and_cells
+from .log import NEVER, Arguments, Log
 from .vectors import as_column
 from .windows import Window
 
@@ -29,6 +31,37 @@ _LABELED_ROWS = 10_000
 _RECENT_WINDOWS = 16
 # Each period keeps enough rows to show how its scores are spread.
 _LEAST_PERIOD_ROWS = 30
+
+
+def _slices(X: Table) -> Iterator[Table]:
+    """Yield each column as a table of its own. A sparse table, or one of text alone, is one."""
+    if sparse.issparse(X) or len(X.shape) != 2:
+        yield X
+        return
+    for j in range(X.shape[1]):
+        yield nw.from_native(X)[:, j : j + 1].to_native() if is_frame(X) else X[:, j : j + 1]
+
+
+def _repeated(keys: Array) -> Array:
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return np.asarray(counts[places] > 1)
+
+
+def by_time_and_cells(arguments: Arguments, rows: Array, confirmed_in: Array) -> Array:
+    """Sort some positions in X by their times, and those of one time by a hash of their cells.
+
+    Reading is slow, so each column is read only for the rows that those before it leave tied.
+    Exact copies go by `confirmed_in` (n_rows of X,), which a later confirmation only refines.
+    """
+    times = arguments.times.values[rows]
+    keys, tied = times.view(np.int64).copy(), np.arange(len(rows))
+    for j, column in enumerate(_slices(arguments.X)):
+        if not len(tied := tied[_repeated(keys[tied])]):
+            break
+        entities = [0] if j in arguments.entities else []
+        cells = read_cells(take(column, rows[tied]), entities, lambda _: False, may_hide=False)
+        keys[tied] = joint_keys(keys[tied], cells.row_keys())
+    return rows[np.lexsort((confirmed_in[rows], keys, times))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ..._utils.figures import COLORS, pyplot
 from ..._utils.findings import Finding
 from ..._utils.typing import Array, Table
 from ..report.sentences import caveat, count
-from .rivals import MODEL, RANDOM, TREES
+from .closes import MODEL, RANDOM, TREES
 
 _NAMES = {TREES: "Boosted trees on the same features", RANDOM: "Random picks"}
 # The most periods whose names fit under the plot.
