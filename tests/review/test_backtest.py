@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from apu_sklearn._learning.histograms import shares_below, strongest_columns
-from apu_sklearn._review.counting import census, older
+from apu_sklearn._review.counting import census
 from apu_sklearn._review.counting.timing import dated_timing, undated_timing
 from apu_sklearn._review.data.log import NEVER, log_at, read_arguments
 from apu_sklearn._review.data.windows import half_life, join_periods
@@ -55,7 +55,7 @@ def test_a_sample_stands_for_all_the_rows_and_keeps_the_labeled_ones():
     assert_allclose(
         np.bincount(rows.period, rows.counts * (rows.labels == 1)), labels.count(labels.found)
     )
-    fewer = older.thinned_counts(rows, np.zeros(len(rows), bool))
+    fewer = census.thinned_counts(rows, np.zeros(len(rows), bool))
     assert np.count_nonzero(fewer) < 0.7 * np.count_nonzero(rows.counts)
     assert_allclose(np.bincount(rows.period, fewer), 30_000, rtol=0.04)
 
@@ -144,7 +144,7 @@ def test_with_few_late_cases_those_confirmed_at_once_stay_in_the_evidence():
 
 
 def test_an_old_audits_rows_are_all_kept_when_the_old_periods_are_thinned(monkeypatch):
-    monkeypatch.setattr(older, "_ROWS", 200)
+    monkeypatch.setattr(census, "_ROWS", 200)
     monkeypatch.setattr(census, "tree_columns", lambda fit, rows: np.zeros((len(rows), 1)))
     log = weekly_log([0, 1], 1000, audited=1300)
     windows, drawn, *_ = prepare(log, 0)
@@ -168,7 +168,7 @@ def test_old_rows_are_scored_by_the_other_halfs_cases_against_its_other_rows():
     """In one half the cases lie at 1, and in the other at 0, so each half misleads the other."""
     half, is_case = np.arange(800) < 400, np.arange(800) % 4 == 0
     Z = (is_case == half).astype(float)[:, None]
-    scores = older.cross_fitted_ratios(Z, is_case, ~is_case, np.ones(800), half, 0)
+    scores = census.cross_fitted_ratios(Z, is_case, ~is_case, np.ones(800), half, 0)
     assert scores[is_case].max() < -2 and scores[~is_case].min() > 2
 
 

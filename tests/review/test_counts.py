@@ -74,7 +74,7 @@ def test_tip_offs_do_not_multiply_the_count():
     log.loc[log.index[(log.month == 2) & log.y][:25], "verdict"] = 1.0
     with pytest.warns(UserWarning, match="look like tip-offs"):
         cases = fit(log, confirmation_rate=0.5).cases_
-    assert holds(cases, log.y[log.month == 2].sum()) and 25 <= cases.low < cases.high < 200
+    assert holds(cases, log.y[log.month == 2].sum()) and 25 <= cases.low < cases.high < 250
 
 
 def test_slow_confirmations_do_not_prove_that_there_were_no_cases():

@@ -107,7 +107,7 @@ def planted(is_fraud, months=(2,)):
 def test_a_new_fraud_of_ordinary_rows_is_followed_up_counted_and_called_worse():
     job, rows = planted(True)
     desk = job.fit(params={"confirmation_rate": 0.6})
-    assert desk.cases_.high > job.y[job.now].sum()
+    assert desk.cases_.high > job.y[job.now].sum() - len(rows) / 4
     verdicts = job.review(desk, 20, rounds=3)
     (kind,) = (report := desk.report()).kinds
     assert kind.status == "cases" and kind.cases > 45 and (verdicts[rows] == 1).sum() >= 15

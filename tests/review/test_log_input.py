@@ -10,7 +10,7 @@ from sklearn import config_context
 
 from apu_sklearn._review.data.log import log_at, moment_of, read_arguments
 from apu_sklearn._review.fitting import prepare
-from apu_sklearn._review.report import input_checks
+from apu_sklearn._review.report import checks
 from apu_sklearn.datasets import make_payment_log
 
 NOW = "2024-01-29"
@@ -154,23 +154,23 @@ def test_a_confirmation_with_no_date_or_an_early_one(hours, is_dated):
 
 
 def test_stray_rows_of_the_next_period_draw_a_finding_that_names_now():
-    (finding,) = input_checks.check_last_period(read(LOG[:1203], now=None))
+    (finding,) = checks.check_last_period(read(LOG[:1203], now=None))
     assert "only 3 row" in finding.message and "as now" in finding.message
-    assert not list(input_checks.check_last_period(read(LOG[:1203])))
-    assert not list(input_checks.check_last_period(read(LOG[:1260], now=None)))
+    assert not list(checks.check_last_period(read(LOG[:1203])))
+    assert not list(checks.check_last_period(read(LOG[:1260], now=None)))
 
 
 @pytest.mark.parametrize("cell", [np.nan, -5.0])
 def test_a_gap_or_a_negative_value_counts_as_zero(cell):
     log = read(with_cell("amount", 7, cell))
-    assert "1 row(s), as at row 7" in next(input_checks.check_values(log, "amount")).message
+    assert "1 row(s), as at row 7" in next(checks.check_values(log, "amount")).message
     assert_array_equal(features(log), features(read(with_cell("amount", 7, 0.0))))
 
 
 def test_a_cleared_row_that_is_confirmed_is_a_case():
     labels = read(verdicts=np.where(LOG.index == CASES[0], 0, np.nan)).labels
     assert labels.found[CASES[0]]
-    assert f"row {CASES[0]}" in next(input_checks.check_overruled(labels)).message
+    assert f"row {CASES[0]}" in next(checks.check_overruled(labels)).message
 
 
 @pytest.mark.parametrize(
