@@ -55,13 +55,21 @@ def test_the_weighter_before_another_step_is_refused(make):
         make(apu.SurrogateNegativeWeighter(), LogisticRegression()).fit(X, NAMES)
 
 
+@ignoring("noise alone")
 def test_cross_validation_estimates_the_target_accuracy():
     truth = 1 - error(quick_purr().fit(X, NAMES), TASK)
     assert stock.cross_val_score(quick_purr(), X, NAMES, cv=2).mean() == pytest.approx(
         truth, abs=0.05
     )
     _, _, scores = stock.learning_curve(
-        quick_purr(), X, NAMES, cv=2, train_sizes=[1.0], shuffle=True, scoring=SCORER
+        quick_purr(),
+        X,
+        NAMES,
+        cv=2,
+        train_sizes=[1.0],
+        shuffle=True,
+        random_state=0,
+        scoring=SCORER,
     )
     assert scores.mean() == pytest.approx(truth, abs=0.05)
     flags = stock.cross_val_predict(quick_purr(), X, NAMES, cv=2)
