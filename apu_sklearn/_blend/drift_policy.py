@@ -23,11 +23,8 @@ class DriftPolicy:
     #: The share of the members' weight that is dealt equally. Their held-out risk takes all growth
     #: for positives, so it rewards a member for finding the drift.
     even_share: float
-
-    @property
-    def needs_known(self) -> bool:
-        """Whether f has any part in the result."""
-        return self.split.known_share > _LEAST_KNOWN * self.split.prior_te
+    #: Whether f has any part in the result.
+    needs_known: bool
 
 
 def choose_policy(survey: Survey) -> DriftPolicy:
@@ -35,10 +32,13 @@ def choose_policy(survey: Survey) -> DriftPolicy:
     variance = 4 * HeldOut.unscored(survey.sets, survey.priors).noise
     noise = 0.0 if survey.is_one_table else variance / survey.priors.b**2
     negative = 1 - survey.posterior.positive_share
+    split = Split.of(survey, noise)
+    is_worth_it = split.known_share > _LEAST_KNOWN * split.prior_te
     return DriftPolicy(
-        Split.of(survey, noise),
+        split,
         has_drifted=survey.shift != "none",
         # Where all of U_te is new, a model that has seen it only learns that.
         pooled_weight=negative**2 * (survey.shift != "new"),
         even_share=min(2 * negative, 1),
+        needs_known=is_worth_it or survey.posterior.is_growth_misleading,
     )

@@ -26,9 +26,11 @@ from .survey import Survey
 # The known kinds' share of U_te is an upper bound, so at least this share of its positives is taken
 # to be new.
 _LEAST_NEW = 0.1
-# New positives lie where the growth is steepest, so it counts for this multiple of their share. A
-# stated prior_te can then be too low by that factor before it holds the probabilities down.
-_STEEPNESS = 1.5
+# After a change of mix, new positives lie where the growth is steepest, so it counts for this much
+# more than their share. Otherwise one grown row is as likely to be positive as the next.
+_STEEPNESS = 0.5
+# A share of rows like P that is as small as this may be chance.
+_FEW = 0.01
 
 
 class Split(NamedTuple):
@@ -46,13 +48,16 @@ class Split(NamedTuple):
         (a, b), posterior, U_te = survey.priors, survey.posterior, survey.sets.U_te
         if survey.shift == "new":
             return cls(b, b, 0.0)
-        known = U_te.mean(survey.known.U_te)
-        if not a:
-            known = narrow_share(survey.source.scores, survey.sets, "P", "U_te").value
-        reliance = min(max(2 * (1 - posterior.positive_share), noise), 1)
-        known = reliance * float(np.clip(known, _LEAST_NEW * b, (1 - _LEAST_NEW) * b))
-        new = (b - known) / (b / posterior.positive_share - known)
-        return cls(b, known, min(_STEEPNESS * new, 1))
+        scores, w = survey.source.scores, posterior.positive_share
+        # The rows that are surely like P count as far as they are positive in the source.
+        sure = narrow_share(scores, survey.sets, "P", "U_te").value
+        sure *= min((a + _FEW) / (survey.source.bound.value + _FEW), 1)
+        # Drift can move the known positives to lower scores, so then those count too.
+        likely = max(sure, U_te.mean(survey.known.U_te))
+        shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
+        known = float(np.max(shares * np.minimum([2 * (1 - w), noise], 1)))
+        new = (b - known) / (b / w - known)
+        return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1))
 
     def offsets(self, f: Array, h: Array, weights: Array) -> tuple[float, float]:
         """Return what to add to U_te's log-odds f and h, (n_rows,), for the right means."""

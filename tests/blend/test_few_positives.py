@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import may_warn
+from helpers import error, gaussian_task, may_warn, sets_of
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -91,3 +91,10 @@ def test_a_target_that_is_all_new_is_judged_by_P_alone():
     assert model.negative_shift_ == "new"
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.97
     assert np.mean(model.predict(U_te) != y) < 0.08
+
+
+def test_new_positives_keep_their_class_when_the_stated_prior_is_somewhat_low():
+    task = gaussian_task(150, prior_tr=0.24, prior_te=0.45)
+    with may_warn("more than the stated"):
+        model = blend(*sets_of(task), prior_tr=0.3, prior_te=0.3)
+    assert error(model, task) < 0.12
