@@ -6,6 +6,7 @@ looks just like the negatives. So the tools are read from the calls that lead to
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -130,3 +131,14 @@ def check_callers(X: Table, y: Any, rest: Any, has_open_priors: bool = False) ->
         _check_scoring(call.get("scoring"))
         if hasattr(call.get("self"), "refit") and isinstance(params := call.get("params"), dict):
             _check_search_weights(params)
+
+
+def names_from_pipeline(estimator: Any) -> list[str] | None:
+    """Return what the steps before `estimator` call their outputs, such as a vectoriser's words."""
+    for call in _calls():
+        pipeline = call.get("self")
+        if isinstance(pipeline, Pipeline) and len(pipeline) > 1 and pipeline[-1] is estimator:
+            # A step need not name its outputs.
+            with suppress(AttributeError, ValueError):
+                return list(map(str, pipeline[:-1].get_feature_names_out()))
+    return None

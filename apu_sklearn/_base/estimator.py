@@ -19,7 +19,7 @@ from .._utils.findings import warn_of
 from .._utils.named import Named
 from .._utils.threads import one_thread_if_small
 from .._utils.typing import Array, Table
-from .callers import check_callers
+from .callers import check_callers, names_from_pipeline
 from .constraints import check_effort, check_params
 from .rows import RowsEstimator
 from .settling import Settled, settle_priors
@@ -91,6 +91,8 @@ class SetsEstimator(RowsEstimator):
             y_te=y_te,
             need_target=self._n_sets == 3,
         )
+        if inputs.column_names is None and (names := names_from_pipeline(self)):
+            inputs = inputs._replace(origins=names)
         draft = unfitted_copy(self)
         # During the fit, cv is a number, and the rows carry any splitter's folds.
         inputs, draft.cv = inputs.split_by(self.cv)

@@ -85,7 +85,7 @@ class FitInput(NamedTuple):
     folds: Named[Array] | None = None
     #: The same rows as finite numbers, once they have been checked.
     matrices: Named[Table] | None = None
-    #: For each of their columns the user's own, if an encoder came between.
+    #: For each of their columns the user's own, if an encoder or a pipeline came between.
     origins: list[Any] | None = None
 
     @property

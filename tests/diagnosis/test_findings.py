@@ -9,6 +9,8 @@ from helpers import (
     quick_three_set_classifiers,
     sets_of,
 )
+from sklearn import pipeline
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import cross_val_predict
 
 import apu_sklearn as apu
@@ -111,3 +113,19 @@ def test_the_gravest_finding_is_warned_of_first_in_any_order(small, grave):
     with pytest.warns(AssumptionWarning) as said:
         warn_of([apu.Finding(small, "small"), apu.Finding(grave, "grave")])
     assert str(said[0].message) == "grave"
+
+
+@pytest.mark.parametrize("module", [apu.pipeline, pipeline], ids=["ours", "stock"])
+@pytest.mark.usefixtures("rough_fits")
+def test_drift_behind_a_vectoriser_is_named_in_words(module):
+    rng = np.random.default_rng(0)
+
+    def mail(n, share, extra=""):
+        words = rng.choice([f"word{i}" for i in range(20)], (n, 5))
+        return [f"{' '.join(row)} {'prize' * (rng.random() < share)} {extra}" for row in words]
+
+    steps = CountVectorizer(), quick_purr(prior_tr="auto", prior_te="auto", cv=2)
+    with pytest.warns(AssumptionWarning, match="Column 'invoice' alone"):
+        module.make_pipeline(*steps).fit(
+            *apu.stack(mail(80, 1), mail(200, 0.3), mail(200, 0.3, "invoice"))
+        )
