@@ -139,10 +139,8 @@ class _TwoStepClassifier(RiskClassifier):
         step = ContrastStepOne(sets.source, models.source, models.folds, models.features, a, method)
         self.weighter_ = weighter = SurrogateNegativeWeighter(prior_tr=a, method=method, cv=self.cv)
         record_columns(weighter, inputs.template)
-        weighter._findings_, weighter.prior_tr_ = [], a
-        weighter._score_, weighter._rule_ = step.score, step.rule
-        weighter.weights_ = step.rule(step.score(inputs.tables.U_tr))
-        weighter.weights_[inputs.weights.U_tr > 0] = step.weights
+        weighter._findings_ = []
+        weighter._keep(step, inputs)
         return step.negative_weights
 
 

@@ -145,15 +145,19 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         sets = inputs.sets(seed, 2)
         settled = settle_priors(inputs, sets, stated, stated, self._wrapped(), cv)
         self._note(settled.findings)
-        self.prior_tr_ = a = settled.priors.a
+        a = settled.priors.a
         if not a:
             step = NoStepOne(sets)
         elif self._wrapped() is None:
             step = own_step_one(self.estimator, sets, a, self.method, cv, n_jobs)
         else:
             step = WrappedStepOne(sets, self.estimator, a, self.method, cv, n_jobs)
-        self._score_, self._rule_ = step.score, step.rule
+        self._keep(step, inputs)
+        return step
 
+    def _keep(self, step: StepOne, inputs: FitInput) -> None:
+        """Store the model, the rule and the weights, and nothing that holds the sets."""
+        self.prior_tr_, self._score_, self._rule_ = step.prior, step.score, step.rule
         # Rows of zero weight took no part in the fit, so the final model has not seen them.
         used = inputs.weights.U_tr > 0
         self.weights_ = np.empty(len(used))
@@ -162,7 +166,6 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
             self.weights_[~used] = step.rule(
                 step.score(take(inputs.tables.U_tr, np.flatnonzero(~used)))
             )
-        return step
 
     def sample_weight(self, X: Table) -> Array:
         """Return the weights of source rows, in the shape that a classifier's `fit` takes.
