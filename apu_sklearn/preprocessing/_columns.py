@@ -23,12 +23,19 @@ _MOST_MARKS = 1000
 _MARKS = re.compile(r"[^\w\x00-\x7f]+")
 
 
+def _decoded(cell: bytes) -> str:
+    """Return bytes as text if they are that, and else in hexadecimal, which keeps IDs apart."""
+    text = cell.decode(errors="replace")
+    is_text = "\ufffd" not in text and "".join(text.split()).isprintable() and not text.isspace()
+    return text if is_text else f"0x{cell.hex()}"
+
+
 def _clean(cell: Any) -> Any:
     """Return None for a gap, and text without its case and stray spaces."""
     if isinstance(cell, str) or not (
         cell is None or isinstance(cell, Real | Decimal | dt.date | dt.time | dt.timedelta)
     ):
-        text = tidy(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+        text = tidy(_decoded(cell) if isinstance(cell, bytes) else str(cell))
         if len(text) > _MOST_MARKS:
             text = _MARKS.sub(lambda run: run[0][:_MOST_MARKS], text)
         return None if text in ("", "<na>") else text

@@ -157,3 +157,9 @@ def test_an_all_null_column_of_any_type_takes_the_other_sets_type(form):
     for one, other in itertools.product(empty, empty + filled):
         X, _ = stack(form(one.to_frame()), form(other.to_frame()))
         assert nw.from_native(X)["c"].to_list() == [None, other[0]]
+
+
+def test_binary_ids_stay_apart_and_bytes_of_text_are_text():
+    ids = [number.to_bytes(8, "big") for number in (9, 10, 32, 65, 97, 200, 201)]
+    X = pd.DataFrame({"id": [*ids, b"Web ", b"web"] * 30})
+    assert len(np.unique(TableEncoder().fit_transform(X), axis=0)) == len(ids) + 1
