@@ -66,7 +66,8 @@ def next_rows(
         n_reviewed, n_cases = (verdicts != UNKNOWN).sum(), (verdicts == 1).sum()
         is_doubted = 2 * n_cases > n_reviewed and 2 * expit(z[own]).sum() < len(own)
         n_needed = max(group.verdicts_to_settle(verdicts, record.rate), 2 * is_doubted)
-        n_needed = min(n_needed, group.max_probes - n_reviewed)
+        is_ordinary = group.is_confirmed_as_usual(record.labels.confirmed[record.labels.now])
+        n_needed = 0 if is_ordinary else min(n_needed, group.max_probes - n_reviewed)
         # Skipped rows are as good as reviewed.
         n_held = 0 if skipped is None else (skipped[group.places] & (verdicts == UNKNOWN)).sum()
         groups.append(OpenGroup(own, n_reviewed + n_held, max(n_needed - n_held, 0), is_doubted))

@@ -95,6 +95,13 @@ def test_what_a_groups_verdicts_settle(n_cases, n_harmless, chance, rate, status
     assert kind.cases == pytest.approx(n_cases + (100 - n) * chance)
 
 
+@pytest.mark.parametrize(("size", "is_usual"), [(20, False), (40, False), (50, True)])
+def test_a_group_needs_no_probes_if_it_is_confirmed_like_other_rows(size, is_usual):
+    """A tenth of all rows are confirmed. The group holds none of them, or else nine."""
+    confirmed, places = np.arange(1000) < 100, np.arange(size) + (100 if size == 20 else 91)
+    assert Group("", places, 1).is_confirmed_as_usual(confirmed) == is_usual
+
+
 def planted(is_fraud, months=(2,)):
     """Give 60 ordinary rows of some months a new channel. A harmless newcomer came before."""
     job = monthly_job((1000, 1000, 1000), share=0.04)

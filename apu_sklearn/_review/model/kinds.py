@@ -60,6 +60,12 @@ class Group:
     #: The queue spends no more reviews than this on settling it, since it may be harmless.
     max_probes: int = 10
 
+    def is_confirmed_as_usual(self, confirmed: Array) -> bool:
+        """Tell whether the period's confirmations already put it near the average row."""
+        expected = len(self.places) * confirmed.mean()
+        seen = confirmed[self.places].sum()
+        return bool(expected >= LEAST_VERDICTS and seen <= NEAR_AVERAGE * expected)
+
     def verdicts_to_settle(self, verdicts: Array, rate: float) -> int:
         """Return how many more verdicts it takes, after its rows' own, at the average `rate`.
 
