@@ -1,55 +1,51 @@
-"""Replay a simulated log of payments and review its last week, beside trees with history."""
+"""Find handwritten digits from some confirmed ones, as the positive digits change.
 
-import numpy as np
-import pandas as pd
-from history_trees import HistoryTrees
+The images come with scikit-learn. No model sees a label of the target.
+"""
 
-from apu_sklearn import ReviewClassifier, replay
-from apu_sklearn.datasets import make_payment_log
+import matplotlib.pyplot as plt
 
-ROUNDS, REVIEWS_IN_ROUND, REPLAYED_WEEKS = 3, 20, 2
-BUDGET = ROUNDS * REVIEWS_IN_ROUND
+import apu_sklearn as apu
 
-log = pd.DataFrame(make_payment_log(random_state=0))
-# The simulation also knows the chargebacks that are still to come. A team does not.
-log["chargeback"] = log.chargeback.where(log.chargeback <= log.time.max())
-X, y = log[["customer", "terminal", "amount", "channel", "category"]], log.chargeback.notna()
-dates = {"periods": log.time, "confirmed_at": log.chargeback}
-desk = ReviewClassifier(
-    period="week", entities=["customer", "terminal"], value="amount", random_state=0
-)
-rival = HistoryTrees(log)
+SOURCE, NEGATIVES = (0, 1, 2), (6, 7, 8, 9)
+TARGETS = [(0, 1, 2), (2, 3, 4), (3, 4, 5)]
+PRIORS = {"prior_tr": 0.4, "prior_te": 0.5}  # the shares of positives in U_tr and U_te
+QUICK = {"kernel": "rbf", "n_components": 200, "cv": 3, "random_state": 0}
 
-against = {"trees with history": rival.past_scores(REPLAYED_WEEKS)}
-past = replay(desk, X, y, **dates, budget=BUDGET, n_periods=REPLAYED_WEEKS, against=against)
-hits = past.table.groupby("ranking")[["hits", "value"]].sum()
+ordinary = apu.PUClassifier(prior=PRIORS["prior_tr"], **QUICK)
+models = {
+    "ordinary PU": ordinary,
+    "PURR": apu.PURRClassifier(**PRIORS, **QUICK),
+    "wUU": apu.PU2wUUClassifier(**PRIORS, **QUICK),
+    "aPNU": apu.PU2aPNUClassifier(**PRIORS, **QUICK),
+    "blend, no priors": apu.AutoAPUClassifier(random_state=0),
+}
+errors = {name: [] for name in models}
 
-# Each team learns from its own verdicts after every round. `fraud` stands in for the analysts.
-ours, theirs = (pd.Series(np.nan, log.index) for _ in range(2))
-last_week = rival.week.max()
-desk.fit(X, y, **dates)
-for _ in range(ROUNDS):
-    rows = desk.queue(REVIEWS_IN_ROUND).index
-    ours[rows] = log.fraud[rows].astype(float)
-    desk.update(ours)
+print(f"Error on new images, in %. P holds the digits {SOURCE}.")
+print("target's positives", *(f"{name:>5}" for name in models), sep="  ")
+for target in TARGETS:
+    task = apu.datasets.load_digits_shift(
+        source_positives=SOURCE,
+        target_positives=target,
+        negatives=NEGATIVES,
+        **PRIORS,
+        random_state=0,
+    )
+    for name, model in models.items():
+        if model is ordinary:
+            model.fit(task.P, task.U_tr)
+        else:
+            model.fit(task.P, task.U_tr, task.U_te)
+        errors[name].append(100 * (model.predict(task.X_test) != task.y_test).mean())
+    cells = [f"{errors[name][-1]:{max(len(name), 5)}.0f}" for name in models]
+    print(f"{target!s:18}", *cells, sep="  ")
 
-    scores = rival.scores(last_week, theirs)
-    rows = scores[theirs.isna() & ~y].nlargest(REVIEWS_IN_ROUND).index
-    theirs[rows] = log.fraud[rows].astype(float)
-
-print(f"{'':18}  {f'{REPLAYED_WEEKS} weeks replayed':>18}  {'this week':>13}")
-print(f"{'':18}  chargebacks  worth  frauds  worth")
-for name, ranking, verdicts in [
-    ("ReviewClassifier", "model", ours),
-    ("trees with history", "trees with history", theirs),
-]:
-    found = log.amount[verdicts == 1]
-    n_hits, worth = hits.loc[ranking]
-    print(f"{name:18}  {n_hits:11.0f}  {worth:5.0f}  {len(found):6}  {found.sum():5.0f}")
-cases, truth = desk.cases_, log.fraud[rival.week == last_week].sum()
-print(
-    f"This week has {truth} frauds. "
-    f"The estimate is {cases.value:.0f} ({cases.low:.0f} to {cases.high:.0f})."
-)
-desk.report().to_html("report.html")
-print("The page is in report.html")
+figure, ax = plt.subplots(layout="constrained")
+for name, marker in zip(models, "xos^D", strict=True):
+    ax.plot([str(target) for target in TARGETS], errors[name], marker=marker, label=name)
+ax.set(xlabel=f"the target's positive digits; the source's are {SOURCE}", ylabel="error, %")
+ax.set_ylim(bottom=0)
+ax.legend()
+figure.savefig("digits_shift.png")
+print("The plot is in digits_shift.png")
