@@ -35,15 +35,15 @@ def rough_fits(monkeypatch):
     All of the real code still runs. This suits a test of how data and arguments are passed on,
     and no test of how well a method learns.
     """
-    from apu_sklearn._learning import trees
-    from apu_sklearn._solver import lbfgs
+    from apu_sklearn._linear import solver
+    from apu_sklearn._ratios import trees
 
     def override(module, name, **settings):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *args, **given: real(*args, **given | settings))
 
-    monkeypatch.setattr(lbfgs, "PATIENCE", 1)
-    override(lbfgs, "minimize", tol=0.1)
+    monkeypatch.setattr(solver, "PATIENCE", 1)
+    override(solver, "minimize", tol=0.1)
     override(trees, "HistGradientBoostingClassifier", max_iter=3)
     forest = trees.ExtraTreesClassifier
     monkeypatch.setattr(trees, "ExtraTreesClassifier", lambda _, **given: forest(3, **given))

@@ -1,7 +1,6 @@
 """Positive-unlabeled learning when the positives drift, for scikit-learn."""
 
 from . import (
-    _legacy,
     datasets,
     diagnostics,
     exceptions,
@@ -13,22 +12,23 @@ from . import (
     priors,
     risks,
 )
-from ._apu import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
-from ._blend.classifier import AutoAPUClassifier
-from ._estimates.rates import Estimate
-from ._plug_in import PlugInClassifier
-from ._pu import PUClassifier, PUSBClassifier
-from ._puc import PUcClassifier
+from ._baselines._plug_in import PlugInClassifier
+from ._baselines._pu import PUClassifier, PUSBClassifier
+from ._baselines._puc import PUcClassifier
+from ._classifiers import PU2aPNUClassifier, PU2wUUClassifier, PURRClassifier
+from ._compat.names import register as _register_saved_names
+from ._ensemble.classifier import AutoAPUClassifier
+from ._linear.held_out import Estimate
 from ._review.classifier import ReviewClassifier
 from ._review.replay import replay
 from ._review.report.front import Report
-from ._sets import stack
 from ._utils.findings import Finding
+from ._validation.arguments import stack
 from ._weighter import SurrogateNegativeWeighter
 
 __version__ = "0.4.0"
 
-_legacy.register()
+_register_saved_names()
 
 __all__ = [
     "AutoAPUClassifier",

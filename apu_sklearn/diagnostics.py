@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ._diagnosis.checks.drift import shifted_columns
-from ._diagnosis.checks.examine import examine
-from ._diagnosis.survey import Survey
-from ._estimates.rates import Estimate
-from ._sets.arguments import read_fit_input
-from ._sets.sets import Sample
+from ._linear.held_out import Estimate
+from ._utils.compute import one_thread_if_small
 from ._utils.docstrings import document
 from ._utils.findings import EVIDENCE, warn_of
-from ._utils.named import Named
-from ._utils.threads import one_thread_if_small
-from ._utils.typing import Prior, Table
+from ._utils.types import Named, Prior, Table
+from ._validation.arguments import read_fit_input
+from ._validation.sets import Sample
+from .priors._checks import shifted_columns
+from .priors._estimation import Survey
+from .priors._inference import examine
 
 __all__ = ["check_assumptions"]
 

@@ -13,32 +13,28 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
 
+from ._base.classifier import estimate_for_scoring
 from ._base.estimator import SetsEstimator
-from ._base.scoring_priors import estimate_for_scoring
-from ._estimates.contradictions import CONTRADICTED
-from ._estimates.held_out import Priors
-from ._estimates.predictions import (
-    describes_sets,
-    needs_target,
-    unwrap,
-    warn_of_two_labels,
-)
-from ._estimates.scorer import METRICS, Scorer
-from ._sets.arguments import FitInput, read_fit_input
-from ._sets.folds import Folds
-from ._sets.groups import check_groups, find_groups
-from ._sets.numeric import is_plain
-from ._sets.routing import by_row, is_routing_on, params_of_rows, to_steps
-from ._sets.sets import Sample, Sets
-from ._sets.stacking import holds_set_names, missing_set, read_labels
-from ._sets.tables import as_table, take
-from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_open
+from ._linear.held_out import Priors
+from ._utils.checks import check_count, check_option, check_prior, draw_seed, is_open, unfitted_copy
 from ._utils.docstrings import document
-from ._utils.drafts import unfitted_copy
-from ._utils.named import Named
-from ._utils.typing import Array, Table
-from ._utils.warnings import once_each, warn
+from ._utils.findings import once_each, warn
+from ._utils.types import Array, Named, Table
+from ._validation.arguments import (
+    FitInput,
+    holds_set_names,
+    missing_set,
+    read_fit_input,
+    read_labels,
+)
+from ._validation.folds import Folds, check_groups, find_groups
+from ._validation.routing import by_row, is_routing_on, params_of_rows, to_steps
+from ._validation.sets import Sample, Sets
+from ._validation.tables import as_table, is_plain, take
 from .exceptions import AssumptionWarning
+from .metrics._contradictions import CONTRADICTED
+from .metrics._predictions import describes_sets, needs_target, unwrap, warn_of_two_labels
+from .metrics._scorers import METRICS, Scorer
 from .pipeline import Pipeline, TakesSets
 
 __all__ = ["GridSearchCV", "RandomizedSearchCV"]

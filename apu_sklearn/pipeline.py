@@ -9,16 +9,14 @@ from sklearn.utils.metaestimators import available_if
 
 from ._base.callers import check_steps, learns_from_names
 from ._base.estimator import SetsEstimator
-from ._estimates.predictions import unwrap
-from ._sets.arguments import read_fit_input, stated_weights
-from ._sets.folds import Folds
-from ._sets.gaps import check_filled, filled_rows_of
-from ._sets.routing import by_row, is_routing_on, params_of_rows, to_steps
-from ._sets.stacking import read_labels, stacked_with_labels
-from ._sets.tables import as_table, take
+from ._utils.compute import one_thread_if_small
 from ._utils.saving import SavedFormatMixin
-from ._utils.threads import one_thread_if_small
-from ._utils.typing import Array, Table
+from ._utils.types import Array, Table
+from ._validation.arguments import read_fit_input, read_labels, stacked_with_labels, stated_weights
+from ._validation.folds import Folds
+from ._validation.routing import by_row, is_routing_on, params_of_rows, to_steps
+from ._validation.tables import as_table, check_filled, filled_rows_of, take
+from .metrics._predictions import unwrap
 
 __all__ = ["Pipeline", "make_pipeline"]
 

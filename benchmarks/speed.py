@@ -32,10 +32,10 @@ from sklearn.utils import Bunch
 from tasks import sized
 
 import apu_sklearn as apu
-from apu_sklearn._sets.groups import find_groups
-from apu_sklearn._sets.numeric import check_matrix
-from apu_sklearn._solver.objective import Objective
-from apu_sklearn._utils.named import Named
+from apu_sklearn._linear.objective import Objective
+from apu_sklearn._utils.types import Named
+from apu_sklearn._validation.folds import find_groups
+from apu_sklearn._validation.tables import check_matrix
 
 Run = Callable[[], Any]
 Rows = Iterator[list[Any]]

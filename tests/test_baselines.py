@@ -7,8 +7,8 @@ from scipy.special import expit
 from scipy.stats import norm
 
 import apu_sklearn as apu
-from apu_sklearn._learning.rulsif import fit_relative_ratios
-from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._baselines._puc import fit_relative_ratios
+from apu_sklearn._validation.arguments import read_fit_input
 
 UPU = {"loss": "squared", "correction": "none", "calibration": None}
 

@@ -1,4 +1,5 @@
 import ast
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -8,22 +9,24 @@ ROOT = Path(apu_sklearn.__file__).parent
 # From the bottom up. A module may import from its own line and from those before it.
 LAYERS = [
     "_utils exceptions",
-    "_sets",
-    "risks datasets _payments",
-    "_models preprocessing",
-    "_solver",
-    "_estimates",
-    "_learning",
-    "_diagnosis _explain",
+    "_validation",
+    "risks datasets",
+    "_linear preprocessing",
+    "_ratios",
+    "priors _explain",
+    "metrics",
     "_base",
+    "_baselines._pu",
+    "_weighter",
+    "_classifiers _baselines",
     "_review.data",
     "_review.model",
     "_review.counting",
     "_review.outputs",
     "_review.report",
-    "_review _blend _apu _plug_in _pu _puc _weighter priors metrics",
+    "_review _ensemble",
     "pipeline model_selection diagnostics plotting",
-    "_legacy _migrations",
+    "_compat",
     "__init__",
 ]
 LEVEL = {name: level for level, line in enumerate(LAYERS) for name in line.split()}
@@ -56,7 +59,18 @@ def test_imports_point_only_down():
             assert level_of(imported) <= level_of(module), f"{module} imports {imported}"
 
 
-def test_the_loop_and_the_blend_are_two_systems():
+def test_nothing_else_imports_the_loop_or_the_blend():
     for module in FILES:
-        systems = {name.split(".")[0] for name in (module, *imports_of(module))}
-        assert not {"_review", "_blend"} <= systems or level_of(module) > LEVEL["_review"]
+        own, imported = module.split(".")[0], {name.split(".")[0] for name in imports_of(module)}
+        assert own in ("_compat", "__init__") or not imported & ({"_review", "_ensemble"} - {own})
+
+
+def test_a_linear_fit_crosses_few_files():
+    task, files = apu_sklearn.datasets.make_positive_shift(300, random_state=0), set()
+    model = apu_sklearn.PURRClassifier(prior_tr=0.5, prior_te=0.5, kernel="linear", alpha=1e-3)
+    sys.setprofile(lambda frame, *_: files.add(Path(frame.f_code.co_filename)))
+    try:
+        model.set_params(random_state=0).fit(task.P, task.U_tr, task.U_te)
+    finally:
+        sys.setprofile(None)
+    assert 0 < len(files & set(FILES.values())) <= 25

@@ -22,8 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import apu_sklearn as apu
 from apu_sklearn import SurrogateNegativeWeighter
-from apu_sklearn._sets.arguments import read_fit_input
-from apu_sklearn._sets.folds import Folds
+from apu_sklearn._validation.arguments import read_fit_input
+from apu_sklearn._validation.folds import Folds
 from apu_sklearn._weighter import fit_weighter
 
 OWN = apu.PUClassifier(kernel="linear", loss="logistic")

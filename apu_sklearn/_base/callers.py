@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
-from .._sets.stacking import holds_set_names, separate_sets
-from .._utils.typing import Table
+from .._utils.types import Table
+from .._validation.arguments import holds_set_names, separate_sets
 
 _PACKAGE = __name__.split(".")[0]
 _TOOLKITS = ("sklearn", "imblearn", "joblib")

@@ -2,13 +2,13 @@
 
 from .._explain.reasons import Explainer
 from .._explain.usual import Usual
-from .._models.fitted import DecisionFunction
-from .._sets.tables import as_frame, backend_of, index_of
+from .._linear.fitted import DecisionFunction
 from .._utils.checks import check_count
-from .._utils.threads import one_thread_if_small
-from .._utils.typing import Array, Table
+from .._utils.compute import one_thread_if_small
+from .._utils.types import Array, Table
+from .._validation.tables import as_frame, backend_of, index_of
 from ..preprocessing._encoder import TableEncoder
-from .rows import RowsEstimator
+from .estimator import RowsEstimator
 
 
 class ExplainingMixin(RowsEstimator):
@@ -16,13 +16,13 @@ class ExplainingMixin(RowsEstimator):
 
     encoder_: TableEncoder
     _score_: DecisionFunction
-    _usual_: Usual
+    _usual_: Usual | None
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         """Return the checked table, and the lines of `explain`."""
         table = self._checked(X)
-        if not hasattr(self, "_usual_"):
-            raise ValueError("This model was saved before release 0.3.0. Fit it again to explain.")
+        if self._usual_ is None:
+            raise ValueError("This saved model keeps no usual values. Fit it again to explain.")
         explainer = Explainer(self.encoder_, self._score_, self._usual_)
         columns = self.encoder_._read(table, "X")
         return table, explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._models.fitted import DecisionFunction
-from .._utils.blocks import dense, row_blocks
-from .._utils.typing import Array, Matrix
+from .._linear.fitted import DecisionFunction
+from .._utils.compute import dense, row_blocks
+from .._utils.types import Array, Matrix
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
 from ..preprocessing._outputs import Output

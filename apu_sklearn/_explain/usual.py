@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .._sets.tables import take
-from .._utils.blocks import dense
-from .._utils.typing import Array, Matrix
+from .._utils.compute import dense
+from .._utils.types import Array, Matrix
+from .._validation.tables import take
 from ..preprocessing._outputs import MEASURES, Output
 from .words import EMPTY, in_words, number_in_words, rounded, short, unit_of
 

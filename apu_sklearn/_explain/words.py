@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.types import Array
 from ..preprocessing._cells import DAY, is_clock, is_span
 from ..preprocessing._columns import Column, is_missing
 from ..preprocessing._styles import Style, read

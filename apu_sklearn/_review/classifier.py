@@ -9,19 +9,15 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.constraints import check_params
+from .._base.estimator import LogOddsMixin, check_params
 from .._base.explaining import ExplainingMixin
-from .._base.rows import LogOddsMixin
-from .._sets.columns import record_columns
-from .._sets.labels import UNKNOWN
-from .._sets.tables import as_frame, backend_of, is_frame, n_rows
-from .._utils.checks import check_count, draw_seed, is_auto
+from .._utils.checks import check_count, draw_seed, is_auto, unfitted_copy
+from .._utils.compute import one_thread_if_small
 from .._utils.docstrings import document
-from .._utils.drafts import unfitted_copy
-from .._utils.findings import Finding, warn_of
-from .._utils.threads import one_thread_if_small
-from .._utils.typing import Array, Matrix, Table
-from .._utils.warnings import warn
+from .._utils.findings import Finding, warn, warn_of
+from .._utils.types import Array, Matrix, Table
+from .._validation.sets import UNKNOWN
+from .._validation.tables import as_frame, backend_of, is_frame, n_rows, record_columns
 from ..preprocessing._columns import Column
 from ..preprocessing._encoder import TableEncoder
 from .data.log import log_at, moment_of, read_arguments

@@ -11,9 +11,9 @@ from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
 from .._explain.usual import Usual, find_usual
-from .._sets.labels import UNKNOWN
 from .._utils.findings import Finding
-from .._utils.typing import Array
+from .._utils.types import Array
+from .._validation.sets import UNKNOWN
 from .counting.census import Census, Verdicts, learn_from, learn_from_queue, take_census
 from .counting.inference import draw_posterior
 from .counting.strata import ScoredRows

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from .._explain.reasons import as_reasons
-from .._sets.labels import UNKNOWN
-from .._utils.typing import Array
-from .._utils.warnings import silenced
+from .._utils.findings import silenced
+from .._utils.types import Array
+from .._validation.sets import UNKNOWN
 from .data.cells import take_cells
 from .outputs.queue import (
     OpenGroup,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from .._estimates.rates import Estimate
 from .._explain.usual import Usual
+from .._linear.held_out import Estimate
 from .._utils.findings import Finding
-from .._utils.typing import Array, Matrix
+from .._utils.types import Array, Matrix
 from ..preprocessing._columns import Column
 from .counting.census import Census
 from .data.derived import Derived

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._base.constraints import check_params
-from .._sets.tables import as_frame, backend_of
+from .._base.estimator import check_params
 from .._utils.checks import check_count, check_n_jobs
+from .._utils.compute import one_thread_if_small
 from .._utils.docstrings import document
-from .._utils.findings import Finding, warn_of
-from .._utils.threads import one_thread_if_small
-from .._utils.typing import Array, Table
-from .._utils.warnings import silenced
+from .._utils.findings import Finding, silenced, warn_of
+from .._utils.types import Array, Table
+from .._validation.tables import as_frame, backend_of
 from .classifier import ReviewClassifier
 from .counting.formula import share_from_hazard
 from .counting.timing import dated_timing

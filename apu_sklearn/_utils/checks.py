@@ -1,11 +1,15 @@
-"""Checks of parameter values. Each raises a ValueError that names the parameter."""
+"""An estimator's parameters: the checks of their values, and a copy that holds nothing else."""
 
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils import check_random_state
+
+# --------------------------------------------------------------------------------------------------
+# Checks of parameter values. Each raises a ValueError that names the parameter.
+# --------------------------------------------------------------------------------------------------
 
 
 def is_auto(value: Any) -> bool:
@@ -105,3 +109,19 @@ def draw_seed(random_state: Any) -> int:
     except ValueError as error:
         raise _refuse("random_state", random_state, "None, an integer or a RandomState") from error
     return int(generator.randint(2**31 - 1))
+
+
+# --------------------------------------------------------------------------------------------------
+# Fitting on a copy, so that a fit which fails leaves the estimator as it was.
+# --------------------------------------------------------------------------------------------------
+
+T = TypeVar("T")
+
+
+def unfitted_copy(estimator: T) -> T:
+    """Return a shallow copy without the fitted state."""
+    draft = object.__new__(type(estimator))
+    draft.__dict__ = {
+        k: v for k, v in vars(estimator).items() if not k.endswith("_") or k.startswith("__")
+    }
+    return draft

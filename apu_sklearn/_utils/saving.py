@@ -10,7 +10,7 @@ _UNNUMBERED = 3
 
 State = dict[str, Any]
 #: A class, a format, and the function that migrates states of that format or an earlier one. They
-#: run in the list's order. `_legacy` fills it.
+#: run in the list's order. `_compat` fills it.
 MIGRATIONS: list[tuple[type, int, Callable[[State], State]]] = []
 
 

@@ -4,9 +4,6 @@ All but `cross_evaluate` need rows that the model was not fitted on.
 """
 
 from ._cross_evaluate import cross_evaluate
-
-# Results saved by 0.1.0 look for their class here.
-from ._evaluate import Evaluation as Evaluation
 from ._evaluate import evaluate
 from ._scorers import make_apu_scorer
 from ._thresholds import choose_threshold

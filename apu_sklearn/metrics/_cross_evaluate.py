@@ -8,20 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._estimates.held_out import HeldOut, Priors
-from .._estimates.predictions import probability, unwrap
-from .._estimates.rates import Estimate
-from .._sets.arguments import read_fit_input
-from .._sets.folds import Folds
-from .._sets.routing import to_steps
-from .._sets.splits import check_splitter
-from .._sets.stacking import stack
+from .._linear.held_out import Estimate, HeldOut, Priors
 from .._utils.checks import check_prior, draw_seed
+from .._utils.compute import one_thread_if_small, side_by_side
 from .._utils.docstrings import document
-from .._utils.threads import one_thread_if_small, side_by_side
-from .._utils.typing import Table
-from .._utils.warnings import once_each
+from .._utils.findings import once_each
+from .._utils.types import Table
+from .._validation.arguments import read_fit_input, stack
+from .._validation.folds import Folds, check_splitter
+from .._validation.routing import to_steps
 from ._evaluate import Evaluation, check_threshold, evaluation_of, without_weak_labels
+from ._predictions import probability, unwrap
 
 
 @document

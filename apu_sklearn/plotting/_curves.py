@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._estimates.predictions import predict_on_sets, ranking, stated_priors
-from .._estimates.rates import Z95, rate, rate_deviation, roc_auc, shares_above
+from .._linear.held_out import Z95, rate, rate_deviation, roc_auc, shares_above
 from .._utils.docstrings import document
 from .._utils.figures import COLORS
-from .._utils.typing import Array, Table
+from .._utils.types import Array, Table
+from ..metrics._predictions import predict_on_sets, ranking, stated_priors
 from ._display import Display, legend_above
 
 

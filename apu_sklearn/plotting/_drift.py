@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._estimates.rates import Z95
+from .._linear.held_out import Z95
 from .._utils.docstrings import document
 from .._utils.figures import COLORS, pyplot
-from .._utils.typing import Table
+from .._utils.types import Table
 from ..diagnostics import Diagnosis, check_assumptions
 from ._display import Display
 

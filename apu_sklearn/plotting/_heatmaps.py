@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimates.predictions import predicts_positive, unwrap
-from .._sets.stacking import stack
 from .._utils.checks import check_option, check_prior
 from .._utils.docstrings import document
 from .._utils.figures import pyplot
-from .._utils.typing import Array, Table
+from .._utils.types import Array, Table
+from .._validation.arguments import stack
+from ..metrics._predictions import predicts_positive, unwrap
 from ._display import Display
 
 

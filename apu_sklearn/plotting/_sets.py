@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._estimates.predictions import probability, ranking
-from .._sets.arguments import read_fit_input
-from .._sets.joining import frame_like
-from .._sets.tables import column_names, is_frame
-from .._utils.blocks import dense
+from .._utils.compute import dense
 from .._utils.docstrings import document
 from .._utils.figures import COLORS
-from .._utils.named import SET_NAMES
-from .._utils.typing import Array, Table
+from .._utils.types import SET_NAMES, Array, Table
+from .._validation.arguments import read_fit_input
+from .._validation.joining import frame_like
+from .._validation.tables import column_names, is_frame
+from ..metrics._predictions import probability, ranking
 from ._display import DASHES, MARKERS, Display, legend_above
 
 

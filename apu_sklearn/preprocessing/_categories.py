@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.findings import EVIDENCE
-from .._utils.typing import Array
+from .._utils.types import Array
 from ._cells import LONGEST, as_number
 from ._columns import Column, is_missing
 

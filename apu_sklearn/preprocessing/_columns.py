@@ -12,11 +12,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._sets.gaps import GAP_WORDS
-from .._sets.integers import has_long_integers, has_long_numbers
-from .._sets.numeric import check_matrix, series_as_floats
-from .._sets.tables import is_frame, is_gap, tidy
-from .._utils.typing import Array, Table
+from .._utils.types import Array, Table
+from .._validation.tables import (
+    GAP_WORDS,
+    check_matrix,
+    has_long_integers,
+    has_long_numbers,
+    is_frame,
+    is_gap,
+    series_as_floats,
+    tidy,
+)
 
 # Normalising a run of accents takes quadratic time, and no script piles up as many as this.
 _MOST_MARKS = 1000

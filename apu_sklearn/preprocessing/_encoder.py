@@ -12,21 +12,33 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._sets.arguments import stated_weights
-from .._sets.columns import checked_rows, input_names, record_columns
-from .._sets.gaps import check_filled, filled_rows
-from .._sets.groups import check_groups
-from .._sets.indexes import check_stacked_indexes
-from .._sets.numeric import as_matrix, is_finite, is_plain
-from .._sets.stacking import holds_set_names, set_names
-from .._sets.tables import check_rows, is_frame, is_sparse, is_sparse_frame, n_rows
-from .._utils.blocks import dense
-from .._utils.drafts import unfitted_copy
-from .._utils.findings import Finding, warn_of
-from .._utils.named import Named
+from .._utils.checks import unfitted_copy
+from .._utils.compute import dense
+from .._utils.findings import Finding, warn, warn_of
 from .._utils.saving import SavedFormatMixin
-from .._utils.typing import Array, Matrix, Table
-from .._utils.warnings import warn
+from .._utils.types import Array, Matrix, Named, Table
+from .._validation.arguments import (
+    check_stacked_indexes,
+    holds_set_names,
+    set_names,
+    stated_weights,
+)
+from .._validation.folds import check_groups
+from .._validation.tables import (
+    as_matrix,
+    check_filled,
+    check_rows,
+    checked_rows,
+    filled_rows,
+    input_names,
+    is_finite,
+    is_frame,
+    is_plain,
+    is_sparse,
+    is_sparse_frame,
+    n_rows,
+    record_columns,
+)
 from ._columns import Column, columns_of
 from ._fitting import Fitting, repeats_of
 from ._outputs import Output

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._sets.groups import find_groups, scramble
 from .._utils.findings import RANKING, Finding
-from .._utils.named import SET_NAMES, Named
-from .._utils.typing import Array
+from .._utils.types import SET_NAMES, Array, Named
+from .._validation.folds import find_groups, scramble
 from ._categories import FOLDS, LEAST_ROWS, MOST_LEVELS, fit_levels, fit_ranks, fit_ratios
 from ._columns import Column
 from ._kinds import check_one_type, identifies_rows, is_named_as_id, marks_the_target, reading_of

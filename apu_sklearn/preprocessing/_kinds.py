@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from dateutil.parser import parserinfo
 
-from .._sets.integers import LONG
-from .._sets.joining import mixed_types
-from .._sets.sets import FEW_ROWS
-from .._utils.typing import Array
+from .._utils.types import Array
+from .._validation.joining import mixed_types
+from .._validation.sets import FEW_ROWS
+from .._validation.tables import LONG
 from ._categories import LOST_DIGITS, has_lost_digits, is_long
 from ._columns import Column, is_missing
 from ._dates import century_doubt, place_of_year, some_moments, zone_doubt

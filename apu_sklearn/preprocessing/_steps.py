@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from .._utils.blocks import dense
-from .._utils.typing import Array, Matrix
-from .._utils.warnings import warn
+from .._utils.compute import dense
+from .._utils.findings import warn
+from .._utils.types import Array, Matrix
 from ..exceptions import AssumptionWarning
 from ._categories import Levels, Ranks, Ratios, recoding_doubt
 from ._cells import DAY

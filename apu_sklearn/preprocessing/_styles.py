@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Array
+from .._utils.types import Array
 from ._cells import as_date, as_number
 from ._columns import Column, is_missing
 

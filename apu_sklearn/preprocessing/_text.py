@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from .._utils.typing import Array
+from .._utils.types import Array
 from ._columns import Column, is_missing
 
 # As many as the trees can use.

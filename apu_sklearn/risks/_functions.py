@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from .._utils.checks import check_fraction, check_option, check_prior
 from .._utils.docstrings import document
-from .._utils.typing import Array
+from .._utils.types import Array
 from . import _formulas
-from ._losses import LOSSES
+from ._formulas import LOSSES
 
 
 def _evaluate(

@@ -22,8 +22,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
 import apu_sklearn as apu
-from apu_sklearn._base.scoring_priors import priors_of_rows
-from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._base.classifier import priors_of_rows
+from apu_sklearn._validation.arguments import read_fit_input
 from apu_sklearn.datasets import load_digits_shift, make_positive_shift
 from apu_sklearn.risks import purr_risk
 

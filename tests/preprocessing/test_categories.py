@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from apu_sklearn import stack
-from apu_sklearn._sets.groups import check_groups
-from apu_sklearn._sets.tables import as_table
-from apu_sklearn._utils.named import Named
+from apu_sklearn._utils.types import Named
+from apu_sklearn._validation.folds import check_groups
+from apu_sklearn._validation.tables import as_table
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.preprocessing import TableEncoder
 from apu_sklearn.preprocessing._columns import columns_of

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from apu_sklearn._diagnosis.entry import encode
-from apu_sklearn._sets.arguments import read_fit_input
+from apu_sklearn._validation.arguments import read_fit_input
 from apu_sklearn.preprocessing import TableEncoder
+from apu_sklearn.priors._inference import encode
 
 
 def table(seed, n=60):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from apu_sklearn._learning.histograms import shares_below, strongest_columns
+from apu_sklearn._ratios.trees import shares_below, strongest_columns
 from apu_sklearn._review.counting import census
 from apu_sklearn._review.counting.timing import dated_timing, undated_timing
 from apu_sklearn._review.data.log import NEVER, log_at, read_arguments
@@ -20,7 +20,7 @@ from apu_sklearn._review.model.detectors import _training_set
 from apu_sklearn._review.model.growth import dating_columns
 from apu_sklearn._review.model.known_kinds import TrainingSet, thinned, training_weights
 from apu_sklearn._review.model.posterior import Rows
-from apu_sklearn._sets.sets import Pair, Sample
+from apu_sklearn._validation.sets import Pair, Sample
 
 WEEK, START = 7 * 86_400, np.datetime64("2024-01-01", "s")
 

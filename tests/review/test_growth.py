@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from apu_sklearn._review.model import growth
-from apu_sklearn._sets.sets import Pair, Sample
-from apu_sklearn._utils.named import Named
+from apu_sklearn._utils.types import Named
+from apu_sklearn._validation.sets import Pair, Sample
 
 
 def excess_of(first, second):

@@ -26,7 +26,7 @@ from apu_sklearn._review.model.chances import Scores
 from apu_sklearn._review.model.laplace import Gaussian
 from apu_sklearn._review.model.posterior import Posterior, Rows
 from apu_sklearn._review.outputs.reasons import history_in_words
-from apu_sklearn._utils.warnings import silenced, warn
+from apu_sklearn._utils.findings import silenced, warn
 from apu_sklearn.preprocessing._columns import Column
 
 JOB = monthly_job()

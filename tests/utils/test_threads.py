@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
 from apu_sklearn import PU2wUUClassifier, SurrogateNegativeWeighter
-from apu_sklearn._utils import threads
-from apu_sklearn._utils.threads import one_thread, side_by_side, threads_for
+from apu_sklearn._utils import compute as threads
+from apu_sklearn._utils.compute import one_thread, side_by_side, threads_for
 from apu_sklearn.datasets import make_positive_shift
 
 POOLS = ThreadpoolController()

@@ -6,15 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..._learning.histograms import strongest_columns
-from ..._learning.trees import boosting
-from ..._learning.wrapped import fit_ratio
-from ..._models.fitted import Bounded
-from ..._sets.labels import UNKNOWN
-from ..._sets.sets import FEW_ROWS, Pair
-from ..._utils.blocks import normalised
-from ..._utils.typing import Array
-from ..._utils.weighted import share_below
+from ..._linear.fitted import Bounded
+from ..._ratios.trees import boosting, strongest_columns
+from ..._ratios.wrapped import fit_ratio
+from ..._utils.compute import normalised
+from ..._utils.types import Array
+from ..._validation.sets import FEW_ROWS, UNKNOWN, Pair, share_below
 from ..data.labels import Labels
 from ..data.log import NEVER, Log
 from ..data.sample import Drawn, LogRows, as_sample

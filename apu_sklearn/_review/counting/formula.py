@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..model.laplace import TINY
 from .strata import Strata
 

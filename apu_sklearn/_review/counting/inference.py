@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from ..._estimates.held_out import match_share
-from ..._utils.typing import Array, Matrix
+from ..._linear.held_out import match_share
+from ..._utils.types import Array, Matrix
 from ..model.laplace import Approximation, Outcomes, approximate_posterior
 from .formula import Predictors, design_effects, observed, outcome_chances
 from .parameters import Block, Hypothesis, Layout, blocks, joint_prior, offsets

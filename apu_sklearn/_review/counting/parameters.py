@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import logit
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..model.laplace import FIXED, Gaussian
 from .strata import Strata
 from .timing import Regime, Timing

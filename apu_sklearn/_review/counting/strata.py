@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._sets.labels import UNKNOWN
-from ..._utils.typing import Array
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN
 from ..data.labels import Labels
 
 # Chances differ little within a bin of this width in log-odds. Past the ends they are 0 or 1.

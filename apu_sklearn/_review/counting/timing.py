@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..data.labels import Labels
 from ..data.log import Log
 from ..model.delays import Delays, period_length

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logsumexp, softmax, xlogy
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from .strata import bins_of
 
 # The shares of tip-offs that are tried, and the prior chance that a period has any.

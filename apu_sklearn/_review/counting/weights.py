@@ -10,9 +10,9 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.special import expit, logit
 
-from ..._models.fitted import Either
-from ..._sets.labels import UNKNOWN
-from ..._utils.typing import Array, Matrix
+from ..._linear.fitted import Either
+from ..._utils.types import Array, Matrix
+from ..._validation.sets import UNKNOWN
 from ..model.backtest import Evidence
 from ..model.laplace import FIXED, Gaussian, Outcomes, approximate_posterior
 from .formula import Predictors, observed, outcome_chances, share_from_hazard

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..._sets.numeric import as_matrix
 from ..._utils.findings import RANKING, Finding
-from ..._utils.typing import Array, Matrix, Table
+from ..._utils.types import Array, Matrix, Table
+from ..._validation.tables import as_matrix
 from ...preprocessing._categories import LOST_DIGITS, MOST_LEVELS, has_lost_digits
 from ...preprocessing._columns import Column, columns_of
 from ...preprocessing._kinds import reading_of

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from ..._utils.findings import COUNTS, Finding
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ...preprocessing._cells import DAY
 
 # Confirmations have stopped if a smaller share than this comes of those that their pace foretells,

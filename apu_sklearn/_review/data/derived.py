@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.typing import Array, Table
+from ..._utils.types import Array, Table
 from ...preprocessing._columns import Column
 from ...preprocessing._outputs import Output
 from ...preprocessing._steps import Step, measures_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ...preprocessing._categories import MOST_LEVELS
 from ...preprocessing._columns import Column
 from ...preprocessing._kinds import is_named_as_id, reading_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ...preprocessing._categories import MOST_LEVELS
 from ...preprocessing._columns import Column
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._utils.blocks import row_blocks
-from ..._utils.typing import Array, Matrix
+from ..._utils.compute import row_blocks
+from ..._utils.types import Array, Matrix
 from .keys import distinct_keys
 
 # The period itself, for a burst; one period, for a stolen card; and eight, for a standing risk.

@@ -8,9 +8,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._sets.groups import scramble
-from ..._utils.blocks import row_blocks
-from ..._utils.typing import Array
+from ..._utils.compute import row_blocks
+from ..._utils.types import Array
+from ..._validation.folds import scramble
 from ...preprocessing._columns import Column, is_missing
 from .vectors import as_column
 

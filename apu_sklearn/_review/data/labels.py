@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from ..._sets.labels import UNKNOWN, check_labels
-from ..._sets.tables import index_of, is_gap, tidy
-from ..._utils.typing import Array
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN, check_labels
+from ..._validation.tables import index_of, is_gap, tidy
 from ...preprocessing._styles import Style, read
 from .vectors import as_column, locate, positions_of
 

@@ -7,12 +7,19 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ..._sets.gaps import check_filled, filled_rows
-from ..._sets.labels import UNKNOWN
-from ..._sets.tables import check_rows, column_names, index_of, is_frame, n_rows
-from ..._utils.blocks import row_blocks
+from ..._utils.compute import row_blocks
 from ..._utils.findings import Finding
-from ..._utils.typing import Array, Table
+from ..._utils.types import Array, Table
+from ..._validation.sets import UNKNOWN
+from ..._validation.tables import (
+    check_filled,
+    check_rows,
+    column_names,
+    filled_rows,
+    index_of,
+    is_frame,
+    n_rows,
+)
 from ...preprocessing._kinds import reading_of
 from ...preprocessing._styles import Style, read
 from .confirmations import Confirmations, check_dated_rows, confirmations_before

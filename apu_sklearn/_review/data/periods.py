@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.blocks import row_blocks
+from ..._utils.compute import row_blocks
 from ..._utils.findings import Finding
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ...preprocessing._cells import DAY
 from .times import Times
 

@@ -8,13 +8,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ..._sets.groups import find_groups
-from ..._sets.labels import UNKNOWN
-from ..._sets.sets import Sample
-from ..._sets.tables import is_frame, take
-from ..._utils.blocks import normalised
-from ..._utils.named import Named
-from ..._utils.typing import Array, Matrix, Table
+from ..._utils.compute import normalised
+from ..._utils.types import Array, Matrix, Named, Table
+from ..._validation.folds import find_groups
+from ..._validation.sets import UNKNOWN, Sample
+from ..._validation.tables import is_frame, take
 from ...preprocessing._columns import Column
 from .cells import Cells, read_cells, take_cells
 from .giveaways import Outcomes, gives_away

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._utils.findings import Finding
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ...preprocessing._cells import DAY
 from ...preprocessing._columns import Column, is_missing
 from ...preprocessing._kinds import reading_of

@@ -8,9 +8,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..._sets.tables import column_names, index_of, is_frame, is_gap, tidy
-from ..._utils.typing import Array, Table
-from ..._utils.warnings import warn
+from ..._utils.findings import warn
+from ..._utils.types import Array, Table
+from ..._validation.tables import column_names, index_of, is_frame, is_gap, tidy
 from ...preprocessing._columns import Column
 
 # Cells that NumPy holds as they are.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 
 # Fewer known cases do not settle a window's level to within a third.
 _LEAST_FOUND = 10

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..._sets.labels import UNKNOWN
-from ..._sets.sets import FEW_ROWS
-from ..._utils.blocks import row_blocks
-from ..._utils.typing import Array
+from ..._utils.compute import row_blocks
+from ..._utils.types import Array
+from ..._validation.sets import FEW_ROWS, UNKNOWN
 from ..data.log import NEVER, Log
 from ..data.sample import LogRows
 from ..data.windows import Window, half_life

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..._models.fitted import Either
-from ..._utils.typing import Array
+from ..._linear.fitted import Either
+from ..._utils.types import Array
 from .laplace import TINY
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..data.keys import EMPTY, joint_keys
 
 # Pairs of cases are few, so only their excess beyond so many standard errors counts.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from ..._explain.words import EMPTY, in_words, name_in_words, role_of, rounded, short
-from ..._utils.blocks import dense
-from ..._utils.typing import Array, Matrix
+from ..._utils.compute import dense
+from ..._utils.types import Array, Matrix
 from ...preprocessing._columns import Column
 from ...preprocessing._encoder import TableEncoder
 from ...preprocessing._kinds import is_named_as_id

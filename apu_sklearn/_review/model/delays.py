@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..data.log import Log
 
 # The edges rise by this ratio, from this share of a period to this multiple of the oldest age.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from ..._learning.step_one import surrogate_negatives
-from ..._models.fitted import Bounded, DecisionFunction
-from ..._sets.sets import Pair, Sample
+from ..._linear.fitted import Bounded, DecisionFunction
 from ..._utils.findings import Finding
-from ..._utils.typing import Array
+from ..._utils.types import Array
+from ..._validation.sets import Pair, Sample
+from ..._weighter import surrogate_negatives
 from ..data.sample import LogRows, as_sample
 from ..data.windows import Window
 from .chances import Scores

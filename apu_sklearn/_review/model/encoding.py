@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._learning.trees import tree_embedding
-from ..._models.feature_grid import Embeddings
-from ..._models.fitted import FeatureMap
-from ..._sets.columns import record_columns
-from ..._sets.folds import TUNING_ROWS
-from ..._sets.sets import Samples
+from ..._linear.feature_maps import Embeddings
+from ..._linear.fitted import FeatureMap
+from ..._ratios.trees import tree_embedding
 from ..._utils.findings import Finding
-from ..._utils.named import Named
-from ..._utils.typing import Array, Matrix, Table
+from ..._utils.types import Array, Matrix, Named, Table
+from ..._validation.folds import TUNING_ROWS
+from ..._validation.sets import Samples
+from ..._validation.tables import record_columns
 from ...preprocessing._columns import Column
 from ...preprocessing._encoder import TableEncoder
 from ...preprocessing._fitting import Fitting

@@ -14,25 +14,25 @@ from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from ..._estimates.held_out import Priors
-from ..._learning.contrast import Contrast
-from ..._learning.histograms import selection, shares_below, strongest_columns
-from ..._learning.trees import boosting, default_forest, importances_of
-from ..._learning.wrapped import fit_ratio
-from ..._models.feature_grid import FeatureCandidate, default_rbf
-from ..._models.fitted import (
-    Blend,
-    DecisionFunction,
-    TargetShare,
-    Zero,
+from ..._linear.feature_maps import FeatureCandidate, default_rbf
+from ..._linear.fitted import Blend, DecisionFunction, TargetShare, Zero
+from ..._linear.held_out import Priors
+from ..._linear.solver import Solver
+from ..._ratios.cross_validated import Contrast
+from ..._ratios.trees import (
+    boosting,
+    default_forest,
+    importances_of,
+    selection,
+    shares_below,
+    strongest_columns,
 )
-from ..._sets.folds import Folds
-from ..._sets.sets import Pair
-from ..._solver.solver import Solver
+from ..._ratios.wrapped import fit_ratio
+from ..._utils.compute import side_by_side
 from ..._utils.findings import EVIDENCE
-from ..._utils.named import Named
-from ..._utils.threads import side_by_side
-from ..._utils.typing import Array
+from ..._utils.types import Array, Named
+from ..._validation.folds import Folds
+from ..._validation.sets import Pair
 from ...risks._formulas import Risk, wuu
 
 # A column whose values have moved in more than this share of the rows tells their date.

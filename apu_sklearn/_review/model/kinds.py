@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse, stats
 from scipy.special import xlogy
 
-from ..._sets.labels import UNKNOWN
-from ..._utils.blocks import normalised
-from ..._utils.typing import Array
+from ..._utils.compute import normalised
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN
 from ..data.cells import take_cells
 from ..data.sample import Drawn
 from ..data.windows import Window

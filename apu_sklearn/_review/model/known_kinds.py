@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._learning.known import LIGHT, N_KNOWN, Known, fit_known
-from ..._models.fitted import Blend, DecisionFunction, Zero
-from ..._sets.folds import Folds
-from ..._sets.sets import Pair, Samples
-from ..._utils.named import Named
-from ..._utils.typing import Array
+from ..._linear.fitted import Blend, DecisionFunction, Zero
+from ..._ratios.known import LIGHT, N_KNOWN, Known, fit_known
+from ..._utils.types import Array, Named
+from ..._validation.folds import Folds
+from ..._validation.sets import Pair, Samples
 from ..data.sample import as_sample
 
 #: A window that learns from its own rows too does so in so many folds.

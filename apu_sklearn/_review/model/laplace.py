@@ -13,7 +13,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import xlog1py, xlogy
 
-from ..._utils.typing import Array, Matrix
+from ..._utils.types import Array, Matrix
 
 #: Keeps chances off 0 and 1, where their logarithms are infinite.
 TINY = 1e-9

@@ -17,10 +17,10 @@ import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
-from ..._learning.labels import fit_logistic
-from ..._models.kernels import kernel_matrix
-from ..._utils.blocks import row_blocks
-from ..._utils.typing import Array
+from ..._linear.calibration import fit_logistic
+from ..._linear.kernels import kernel_matrix
+from ..._utils.compute import row_blocks
+from ..._utils.types import Array
 from . import chances
 from .chances import Coefficients, Scores
 from .clusters import same_entity

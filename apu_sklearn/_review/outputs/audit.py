@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, softmax, xlog1py, xlogy
 
-from ..._estimates.rates import Estimate
-from ..._utils.typing import Array
+from ..._linear.held_out import Estimate
+from ..._utils.types import Array
 
 # The part of the draw that is uniform. It bounds every row's weight, and with that the interval,
 # where the model has missed a whole kind.

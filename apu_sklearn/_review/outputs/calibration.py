@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..._estimates.held_out import match_share
-from ..._models.fitted import Either
-from ..._utils.typing import Array
+from ..._linear.fitted import Either
+from ..._linear.held_out import match_share
+from ..._utils.types import Array
 
 
 class Calibration(NamedTuple):

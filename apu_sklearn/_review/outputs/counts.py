@@ -10,10 +10,10 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit, softmax
 
-from ..._estimates.rates import Estimate
-from ..._sets.labels import UNKNOWN
-from ..._utils.blocks import normalised
-from ..._utils.typing import Array
+from ..._linear.held_out import Estimate
+from ..._utils.compute import normalised
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN
 from ..counting.census import Census
 from ..counting.formula import fates, share_from_hazard
 from ..counting.inference import Draws, draw_posterior

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, log_expit
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from ..model.posterior import Posterior, Rows
 
 # A team reviews about this many rows in a period. A verdict is informative if it lifts other rows

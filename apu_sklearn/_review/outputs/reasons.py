@@ -11,7 +11,7 @@ from scipy import sparse
 from ..._explain.reasons import Explainer
 from ..._explain.usual import Usual
 from ..._explain.words import cell_in_words, in_words, name_in_words, rounded
-from ..._utils.typing import Array, Matrix
+from ..._utils.types import Array, Matrix
 from ...preprocessing._columns import Column
 from ...preprocessing._encoder import TableEncoder
 from ...preprocessing._outputs import Output

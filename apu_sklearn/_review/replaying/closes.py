@@ -8,9 +8,9 @@ import joblib
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from ..._estimates.rates import Estimate
-from ..._sets.labels import UNKNOWN
-from ..._utils.typing import Array
+from ..._linear.held_out import Estimate
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN
 from ..data.labels import Labels
 from ..data.log import Log, log_at, read_values
 from ..data.sample import LogRows

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..._estimates.rates import Z95, Estimate
+from ..._linear.held_out import Z95, Estimate
 from ..._utils.figures import COLORS, pyplot
 from ..._utils.findings import Finding
-from ..._utils.typing import Array, Table
+from ..._utils.types import Array, Table
 from ..report.sentences import caveat, count
 from .closes import MODEL, RANDOM, TREES
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.typing import Array
+from ..._utils.types import Array
 from .summary import Period, Summary
 
 # The labels that fit under a chart on a phone; a wider page has room for twice as many.

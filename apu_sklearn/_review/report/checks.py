@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._diagnosis.shares import separation
-from ..._estimates.rates import Estimate
-from ..._sets.sets import FEW_ROWS, Sample
+from ..._linear.held_out import Estimate
 from ..._utils.findings import COUNTS, EVIDENCE, RANKING, Finding
-from ..._utils.named import Named
-from ..._utils.typing import Array
+from ..._utils.types import Array, Named
+from ..._validation.sets import FEW_ROWS, Sample
+from ...priors._shares import separation
 from ..data.labels import Labels
 from ..data.log import Log
 

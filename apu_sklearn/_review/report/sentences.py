@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._estimates.rates import Estimate
 from ..._explain.words import name_in_words
+from ..._linear.held_out import Estimate
 from ..._utils.findings import Finding
 from ..outputs.counts import LOOKS_BACK
 from .checks import lie_apart

@@ -5,10 +5,9 @@ from itertools import starmap
 
 import numpy as np
 
-from ..._sets.labels import UNKNOWN
-from ..._utils.blocks import normalised
-from ..._utils.typing import Array
-from ..._utils.weighted import share_below
+from ..._utils.compute import normalised
+from ..._utils.types import Array
+from ..._validation.sets import UNKNOWN, share_below
 from ..data.labels import Labels
 from ..model.backtest import Evidence, Scored
 from ..model.chances import Coefficients, log_odds

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..._estimates.rates import Estimate
+from ..._linear.held_out import Estimate
 from ..._utils.findings import Finding
-from ..._utils.typing import Array
+from ..._utils.types import Array
 
 
 @dataclass(frozen=True)

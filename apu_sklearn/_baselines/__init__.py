@@ -1,0 +1,1 @@
+"""Methods to compare with: ordinary PU learning, PUSB, PUc and the plug-in."""

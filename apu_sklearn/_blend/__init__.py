@@ -1,1 +1,0 @@
-"""The blend: its drift policy, its members, their weights and their calibration."""

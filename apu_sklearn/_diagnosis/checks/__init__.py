@@ -1,1 +1,0 @@
-"""What is wrong with the sets, the priors or a fit, and how that is worded."""

@@ -1,0 +1,1 @@
+"""The blend: its base estimators, their weights and their calibration."""

@@ -1,0 +1,157 @@
+"""From the stacked base estimators and a model of the known positives to log-odds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit
+
+from .._linear.calibration import calibrate, correct, refine
+from .._linear.fitted import Blend, Bounded, Either
+from .._linear.held_out import match_share
+from .._ratios.known import fit_known
+from .._utils.compute import SURVEY_ROWS, normalised
+from .._utils.findings import Finding
+from .._utils.types import Array
+from .._validation.sets import Pair, Sample, Samples
+from ..priors._estimation import Survey
+from ..priors._growth import Split, known_log_odds
+from .stacking import Ensemble, Member, Terms
+from .training import DriftPolicy, TrainingSet
+
+# --------------------------------------------------------------------------------------------------
+# The blend's model of the known kinds of positive: P against the unlabeled rows.
+# --------------------------------------------------------------------------------------------------
+
+# The shares of boosted trees, extra trees, a linear and a kernel model, in `fit_known`'s order. The
+# review loop's backtests give the trees about twice the weight of the other two.
+_SOURCE_SHARES = (0.35, 0.35, 0.15, 0.15)
+# Negatives that grew in U_te form small clusters, which only the trees can cut out.
+_POOLED_SHARES = (0.5, 0.5)
+# A smaller weight is not worth the time that those trees take.
+_LEAST_WEIGHT = 0.05
+
+
+def _pooled(sets: Samples) -> Sample:
+    """Return U_tr and U_te as one sample, in which each counts for its effective size."""
+    both = sets.sample(SURVEY_ROWS).pick("U_tr", "U_te")
+    weights = np.concatenate([sample.weights * sample.effective_size for sample in both])
+    return Sample(np.vstack([sample.X for sample in both]), normalised(weights))
+
+
+def _fitted(
+    name: str, pair: Pair, shares: tuple[float, ...], training: TrainingSet, rows: Samples
+) -> Member:
+    """Fit the review loop's models to a pair, and score the trees' columns `rows` with them."""
+    contraster = training.contraster
+    score = Blend(fit_known(pair, contraster.n_jobs).models[: len(shares)], np.array(shares))
+    terms: Terms = [(1.0, contraster.tree_features.then(score))]
+    return Member(name, terms, training.unscored.with_values(rows.X.map(score)))
+
+
+def _step_one(training: TrainingSet) -> Member:
+    """Return the survey's contrast of P with U_tr, averaged over its folds."""
+    models, scores = training.source.models, training.source.scores
+    average = Bounded(Blend(tuple(models), np.full(len(models), 1 / len(models))))
+    return Member(
+        "StepOne", [(1.0, average)], training.unscored.with_values(scores.map(Bounded.of))
+    )
+
+
+def _calibration_slope(scores: Array, survey: Survey) -> float:
+    """Return the slope at which U_te's `scores` (n_rows,) best match the posterior's f."""
+    weights, b = survey.sets.U_te.weights, survey.priors.b
+    f = known_log_odds(survey)
+    f = expit(f + match_share(f, weights, b))
+
+    def log_loss(slope: float) -> float:
+        z = slope * scores + match_share(slope * scores, weights, b)
+        return float(weights @ (np.logaddexp(0, z) - f * z))
+
+    return float(minimize_scalar(log_loss, bounds=(0.05, 10), options={"xatol": 0.01}).x)
+
+
+def learn_known(
+    training: TrainingSet, sets: Samples, survey: Survey, policy: DriftPolicy
+) -> Member:
+    """Return the log-odds of f, up to an offset. `sets` holds the rows' original weights.
+
+    It is the average of step 1's tuned model and of the review loop's models of P against U_tr.
+    Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the loop's
+    models first. Only step 1's scores are held out, but no model has seen a label of U_te.
+    """
+    rows = training.contraster.for_trees(training.folds).sets
+    pooled_weight = policy.pooled_weight * (policy.pooled_weight > _LEAST_WEIGHT)
+    source_weight = max(1 / 2 - pooled_weight, 0.0)
+    weighted = [(1 - source_weight - pooled_weight, _step_one(training))]
+    if source_weight:
+        pair = Pair.of(rows.P, rows.U_tr, rows.seed)
+        weighted.append((source_weight, _fitted("Source", pair, _SOURCE_SHARES, training, rows)))
+    if pooled_weight:
+        original = rows.with_weights(sets.weights)
+        pair = Pair.of(original.P, _pooled(original), rows.seed)
+        weighted.append((pooled_weight, _fitted("Pooled", pair, _POOLED_SHARES, training, rows)))
+    known = Ensemble([member for _, member in weighted], np.array([w for w, _ in weighted]))
+    scores = survey.sets.U_te.part_of(known.held_out.values.U_te)
+    known = known.rescaled(_calibration_slope(scores, survey))
+    return Member("Known", known.terms, known.held_out)
+
+
+# --------------------------------------------------------------------------------------------------
+# From the members' mixture to log-odds: calibrated, joined with the known kinds, and corrected.
+# --------------------------------------------------------------------------------------------------
+
+
+class FinalModel(NamedTuple):
+    """The finished model."""
+
+    model: Blend
+    #: The held-out log-odds of U_te, (n_rows,).
+    scores: Array
+    #: The members under their final weights, without the known kinds.
+    members: Ensemble
+    findings: Sequence[Finding] = ()
+
+
+def calibrated(mixture: Ensemble, validation: Samples) -> Ensemble:
+    """Return log-odds from a mixture of variance 1, calibrated on the `validation` rows."""
+    held_out = mixture.held_out.on(validation)
+    return mixture.rescaled(*refine(held_out, *calibrate(held_out, trust=0)))
+
+
+def _with_known(blend: Ensemble, known: Member, split: Split) -> Ensemble:
+    """Return the log-odds of ``f + (1 − f)·w·h``, where the blend gives h."""
+    U_te = blend.held_out.samples.U_te
+    offsets = split.offsets(known.held_out.values.U_te, blend.held_out.values.U_te, U_te.weights)
+    f, h = Ensemble([known], np.ones(1), offsets[0]), blend.rescaled(1.0, offsets[1])
+    if not split.growth_weight:
+        return f
+    grown = h.held_out.values.map(lambda z: split.growth_weight * expit(z))
+    values = f.held_out.values.map(Either.of, grown)
+    model = Either(f.model(), h.model(), split.growth_weight)
+    return Ensemble([Member("Either", [(1.0, model)], h.held_out.with_values(values))], np.ones(1))
+
+
+def final_model(blend: Ensemble, known: Member | None, policy: DriftPolicy) -> FinalModel:
+    """Join the calibrated members with the known kinds, if the policy needs those.
+
+    Labels on U_te then correct the result to ``slope·log-odds + offset + Σ weight·member``.
+    """
+    whole = blend if known is None else _with_known(blend, known, policy.split)
+    U_te = blend.held_out.samples.U_te
+    if not len(U_te.labeled):
+        return FinalModel(whole.model(), whole.held_out.values.U_te, blend)
+
+    # The labels may shift the whole, and weigh every member again.
+    members = [
+        *blend.members,
+        *([] if known is None else [replace(known.standardised(), name="Known, standardised")]),
+    ]
+    before = whole.held_out.values.U_te[U_te.labeled]
+    others = [member.held_out.values.U_te[U_te.labeled] for member in members]
+    found = correct(before, U_te, blend.held_out.noise, others, policy.has_drifted)
+    whole = whole.rescaled(found.slope, found.offset).plus(members, found.weights)
+    blend = blend.rescaled(found.slope).plus(blend.members, found.weights[: len(blend.members)])
+    return FinalModel(whole.model(), whole.held_out.values.U_te, blend, found.findings)

@@ -1,1 +1,0 @@
-"""What held-out scores say about the target."""

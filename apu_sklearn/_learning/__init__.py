@@ -1,1 +1,0 @@
-"""From sets and folds to one fitted model with held-out scores."""

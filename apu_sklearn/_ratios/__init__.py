@@ -1,0 +1,1 @@
+"""Density ratios, from classifiers of one set against another."""

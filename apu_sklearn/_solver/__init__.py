@@ -1,1 +1,0 @@
-"""Minimising a penalised risk over a design."""

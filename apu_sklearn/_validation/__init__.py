@@ -1,0 +1,1 @@
+"""From the user's tables to named, validated sets and their folds."""

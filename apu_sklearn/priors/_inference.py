@@ -1,0 +1,167 @@
+"""The ways into prior estimation: before a fit, and from raw tables."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._linear.held_out import Estimate, Priors
+from .._utils.checks import check_prior, draw_seed, is_open
+from .._utils.compute import as_csr
+from .._utils.findings import Finding
+from .._utils.types import Array
+from .._validation.arguments import FitInput
+from .._validation.joining import concatenate
+from .._validation.sets import Sets
+from .._validation.tables import (
+    as_matrix,
+    as_table,
+    is_plain,
+    is_sparse_frame,
+    n_rows,
+    stacked_rows,
+)
+from ..preprocessing._encoder import TableEncoder
+from ._checks import check_sizes, check_survey
+from ._estimation import Survey, take_survey
+from ._shares import stated_or_labeled
+
+# --------------------------------------------------------------------------------------------------
+# Settling the priors before a fit.
+# --------------------------------------------------------------------------------------------------
+
+
+class Settled(NamedTuple):
+    """The priors with their intervals, and what became known on the way."""
+
+    prior_tr: Estimate
+    prior_te: Estimate
+    findings: Sequence[Finding]
+    #: None if the priors were taken as stated, and nothing has checked them yet.
+    survey: Survey | None = None
+
+    @property
+    def priors(self) -> Priors:
+        """The priors' values."""
+        return Priors(self.prior_tr.value, self.prior_te.value)
+
+
+def survey_priors(
+    inputs: FitInput,
+    sets: Sets,
+    prior_tr: Any,
+    prior_te: Any,
+    wrapped: Any = None,
+    cv: int = 5,
+    n_jobs: int | None = None,
+) -> Settled:
+    """Survey and check the sets, with the `wrapped` classifier only if the rows are not numbers."""
+    if wrapped is not None:
+        with suppress(ValueError):
+            numeric = inputs.numeric().sets(sets.seed, len(sets.names))
+            sets, wrapped = numeric, None
+    survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped, cv=cv, n_jobs=n_jobs)
+    findings = check_survey(survey, inputs, sets)
+    return Settled(survey.source.prior, survey.target.prior, findings, survey)
+
+
+def settle_priors(
+    inputs: FitInput,
+    sets: Sets,
+    prior_tr: Any,
+    prior_te: Any,
+    wrapped: Any = None,
+    cv: int = 5,
+    n_jobs: int | None = None,
+) -> Settled:
+    """Estimate the priors that are open. Two stated ones cost nothing."""
+    if is_open(prior_tr) or is_open(prior_te):
+        return survey_priors(inputs, sets, prior_tr, prior_te, wrapped, cv, n_jobs)
+    a, findings = stated_or_labeled(prior_tr, "prior_tr", sets.U_tr)
+    b, more = stated_or_labeled(prior_te, "prior_te", sets.U_te) if sets.has_target else (a, [])
+    return Settled(a, b, findings + more)
+
+
+# --------------------------------------------------------------------------------------------------
+# The one way in for raw tables: the blend, the priors and the diagnostics all take it.
+# --------------------------------------------------------------------------------------------------
+
+# Plain numbers need only their medians, so large arrays are not copied whole.
+_NUMERIC_ROWS = 20_000
+
+
+class Encoded(NamedTuple):
+    """Raw tables as numbers."""
+
+    encoder: TableEncoder
+    inputs: FitInput
+    sets: Sets
+    findings: list[Finding]
+
+
+def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
+    """Fit one encoder to tables of shape (n_rows, n_columns) or (n_rows,), and apply it.
+
+    Each cell is read once.
+    """
+    tables, encoder = inputs.given, TableEncoder()
+    is_numbers = all(is_plain(table) or is_sparse_frame(table) for table in tables)
+    shown, weights, thinning, groups = tables, inputs.weights, 1, None
+    if is_numbers:
+        tables = tables.map_names(lambda name: as_matrix(inputs.given[name], name))
+        rows = weights.map(partial(_some_rows, seed=seed))
+        thinning = -(-int(max(weights.map(np.count_nonzero))) // _NUMERIC_ROWS)
+        shown = tables.map(lambda X, own: X if len(own) == n_rows(X) else X[own], rows)
+        weights = weights.map(np.take, rows)
+    elif inputs.groups:
+        groups = np.concatenate(list(inputs.groups))
+    X, sizes = as_table(concatenate(shown), "X"), shown.map(n_rows)
+    sets = np.repeat(shown.names, list(sizes))
+    _, whole, findings = encoder._fit(
+        X, sets, groups, thinning, encode=not is_numbers, weights=np.concatenate(list(weights))
+    )
+    if whole is None:
+        matrices = tables.map_names(lambda name: encoder._encode(tables[name], name))
+    else:
+        matrices = stacked_rows(sizes).map(lambda rows: whole[rows[0] : rows[-1] + 1])
+    if any(map(sparse.issparse, matrices)):
+        matrices = matrices.map(as_csr)
+    own = inputs.column_names or range(len(encoder.kinds_))
+    inputs = inputs._replace(matrices=matrices, origins=[own[j] for j in encoder._origins()])
+    return Encoded(encoder, inputs, inputs.sets(seed, n_sets), findings)
+
+
+def _some_rows(weights: Array, seed: int) -> Array:
+    rows = np.flatnonzero(weights)
+    if len(rows) <= _NUMERIC_ROWS:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, _NUMERIC_ROWS, replace=False))
+
+
+# --------------------------------------------------------------------------------------------------
+# A survey and its checks with no model of the target, for the functions that only report.
+# --------------------------------------------------------------------------------------------------
+
+
+class Examination(NamedTuple):
+    """A survey of raw tables, with the findings on their form and then on their content."""
+
+    inputs: FitInput
+    survey: Survey
+    on_input: list[Finding]
+    on_survey: list[Finding]
+
+
+def examine(
+    inputs: FitInput, prior_tr: Any, prior_te: Any, random_state: Any, handling: str
+) -> Examination:
+    """Encode, survey and check three raw sets, as the blend does before it learns."""
+    check_prior("prior_tr", prior_tr, auto=True)
+    check_prior("prior_te", prior_te, auto=True)
+    _, inputs, sets, findings = encode(inputs, draw_seed(random_state))
+    survey = take_survey(sets, prior_tr, prior_te)
+    on_survey = check_survey(survey, inputs, sets, handling)
+    return Examination(inputs, survey, [*findings, *check_sizes(sets)], on_survey)
