@@ -14,8 +14,8 @@ from ._utils.types import Array, Prior
 from ._validation.arguments import FitInput
 from ._validation.sets import Sets
 from ._validation.tables import record_columns
-from ._weighter import ContrastStepOne, SurrogateNegativeWeighter, fit_weighter
-from .priors._estimation import Survey, SurveyModels
+from ._weighter import ReusedStepOne, SurrogateNegativeWeighter, fit_weighter
+from .priors._estimation import EstimationModels, PriorEstimation
 from .risks import _formulas
 
 # Step 1 only ranks the source, and should not take as long as step 2.
@@ -110,11 +110,11 @@ class _TwoStepClassifier(RiskClassifier):
     weighter: Any
 
     def _negative_weights(
-        self, inputs: FitInput, sets: Sets, survey: Survey | None
+        self, inputs: FitInput, sets: Sets, estimation: PriorEstimation | None
     ) -> NegativeWeights:
         weighter = self.weighter
-        if weighter is None and survey is not None and self.prior_tr_:
-            return self._reuse_step_one(inputs, sets, survey.models)
+        if weighter is None and estimation is not None and self.prior_tr_:
+            return self._reuse_step_one(inputs, sets, estimation.models)
         if weighter is None:
             model = PUClassifier(
                 loss="logistic",
@@ -131,11 +131,11 @@ class _TwoStepClassifier(RiskClassifier):
         return negative_weights
 
     def _reuse_step_one(
-        self, inputs: FitInput, sets: Sets, models: SurveyModels
+        self, inputs: FitInput, sets: Sets, models: EstimationModels
     ) -> NegativeWeights:
         """Make the weighter from the priors' estimate, which has told P from U_tr already."""
         a, method = self.prior_tr_, self._default_method
-        step = ContrastStepOne(sets.source, models.source, models.folds, models.features, a, method)
+        step = ReusedStepOne(sets.source, models.source, models.folds, models.features, a, method)
         self.weighter_ = weighter = SurrogateNegativeWeighter(prior_tr=a, method=method, cv=self.cv)
         record_columns(weighter, inputs.template)
         weighter._findings_ = []

@@ -24,7 +24,7 @@ from ._linear.design import Design
 from ._linear.fitted import Blend, DecisionFunction, FeatureMap, Zero
 from ._linear.held_out import HeldOut, Priors
 from ._linear.tuning import FEW_ALPHAS, NegativeWeights, RiskMinimiser
-from ._ratios.cross_validated import Contrast
+from ._ratios.cross_validated import DensityRatio
 from ._ratios.wrapped import fit_ratio, fit_ratios
 from ._utils.checks import draw_seed, is_auto
 from ._utils.docstrings import document
@@ -33,7 +33,7 @@ from ._validation.arguments import FitInput, read_labels, stacked_with_labels
 from ._validation.folds import Folds
 from ._validation.sets import Pair, Sample, Sets
 from ._validation.tables import input_names, is_frame, record_columns, take
-from .priors._inference import settle_priors
+from .priors._inference import infer_priors
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +214,7 @@ class WrappedStepOne(StepOne):
         )
 
 
-class ContrastStepOne(StepOne):
+class ReusedStepOne(StepOne):
     """Step 1 by the models of P against U_tr that the priors' estimate has trained already.
 
     They were trained in `folds`, whose rows are all of `source` or some of it, after `features`.
@@ -223,23 +223,23 @@ class ContrastStepOne(StepOne):
     def __init__(
         self,
         source: Sets,
-        contrast: Contrast,
+        density_ratio: DensityRatio,
         folds: Folds,
         features: FeatureMap,
         prior: float,
         method: str,
     ) -> None:
         super().__init__(source, prior, len(folds))
-        self.models, self.folds = contrast.models, folds
+        self.models, self.folds = density_ratio.models, folds
         mean = Blend(tuple(self.models), np.full(len(folds), 1 / len(folds)), features=features)
-        self.score, self.scores = mean, contrast.scores.U_tr
+        self.score, self.scores = mean, density_ratio.scores.U_tr
         if folds.sets.is_subsample:
             # The other rows are new to every model, so one scores them as it did its held-out rows.
             self.scores = features.apply(self.models[0], source.U_tr.X)
-            self.scores[folds.sets.U_tr.origin] = contrast.scores.U_tr
-        surveyed = Named(P=folds.sets.P, U_tr=folds.sets.U_tr)
+            self.scores[folds.sets.U_tr.origin] = density_ratio.scores.U_tr
+        scored = Named(P=folds.sets.P, U_tr=folds.sets.U_tr)
         held_out = HeldOut(
-            surveyed.map_names(contrast.scores.__getitem__), surveyed, Priors(prior, prior)
+            scored.map_names(density_ratio.scores.__getitem__), scored, Priors(prior, prior)
         )
         self._finish(method, is_ratio=False, slope=calibrate(held_out)[0])
 
@@ -257,7 +257,7 @@ class ContrastStepOne(StepOne):
 
 
 def surrogate_negatives(U_tr: Sample, scores: Array, prior: float, seed: int) -> Sample:
-    """Take U_tr's known positives out, and the share `prior` with the top scores (n_rows,)."""
+    """Take U_tr's known positives out, and the share `prior` with the top scores (n_samples,)."""
     rule = WeightRule("top_k", True, 1.0, 0.0, 0.0)
     weights = _fit_rule(rule, scores, U_tr.weights, prior, seed)[1]
     return U_tr.reweighted(_with_known(weights, U_tr))
@@ -330,7 +330,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
     Attributes
     ----------
-    weights_ : ndarray of shape (n_rows of U_tr,)
+    weights_ : ndarray of shape (n_samples of U_tr,)
         The weights of the fitted U_tr, each from a model that did not see that row. For those
         rows, prefer this to `transform`.
     prior_tr_ : float
@@ -392,9 +392,9 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
             inner = draw_seed(self.estimator.random_state)
             seed = inner if self.random_state is None else (seed + inner) % 2**31
         sets = inputs.sets(seed, 2)
-        settled = settle_priors(inputs, sets, stated, stated, self._wrapped(), cv)
-        self._note(settled.findings)
-        a = settled.priors.a
+        inferred = infer_priors(inputs, sets, stated, stated, self._wrapped(), cv)
+        self._note(inferred.findings)
+        a = inferred.priors.a
         if not a:
             step = NoStepOne(sets)
         elif self._wrapped() is None:
@@ -426,7 +426,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
         Returns
         -------
-        weights : ndarray of shape (n_rows,)
+        weights : ndarray of shape (n_samples,)
             Between 0 and 1.
         """
         scores = self._scores(X)
@@ -442,7 +442,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
         Returns
         -------
-        weights : ndarray of shape (n_rows, 1)
+        weights : ndarray of shape (n_samples, 1)
             Between 0 and 1.
         """
         return self.sample_weight(X)[:, None]
@@ -460,7 +460,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
         Returns
         -------
-        weights : ndarray of shape (n_rows, 1)
+        weights : ndarray of shape (n_samples, 1)
             In stack order.
         """
         check_callers(X, y, U_te)

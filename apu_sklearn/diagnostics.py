@@ -16,7 +16,7 @@ from ._utils.types import Named, Prior, Table
 from ._validation.arguments import read_fit_input
 from ._validation.sets import Sample
 from .priors._checks import shifted_columns
-from .priors._estimation import Survey
+from .priors._estimation import PriorEstimation
 from .priors._inference import examine
 
 __all__ = ["check_assumptions"]
@@ -81,18 +81,20 @@ class Diagnosis:
         return "\n".join([f"{verdict} the method or the priors.", *lines])
 
 
-def _positives_shifted(survey: Survey) -> bool:
+def _positives_shifted(estimation: PriorEstimation) -> bool:
     """Test U_te against what it would be with the source's positives."""
-    sets, folds, (a, b) = survey.sets, survey.models.folds, survey.priors
-    scores = survey.models.contraster.fit(folds, folds.weights(), ("U_te", "U_tr")).scores.map(
-        expit
-    )
+    sets, folds, (a, b) = estimation.sets, estimation.models.folds, estimation.priors
+    scores = estimation.models.ratio_fitter.fit(
+        folds, folds.weights(), ("U_te", "U_tr")
+    ).scores.map(expit)
     # b·P + (1−b)·(U_tr − a·P)/(1−a) − U_te has no mass anywhere if nothing has shifted.
     factors = Named(P=b - a * (1 - b) / (1 - a), U_tr=(1 - b) / (1 - a), U_te=-1.0)
     terms = scores.map(np.multiply, factors)
     gap, variance = sum(sets.map(Sample.mean, terms)), sum(sets.map(Sample.variance, terms))
     # Scores that follow P absorb a difference in the priors, and so does their error.
-    prior_error = sum(e.high - e.low for e in (survey.source.prior, survey.target.prior)) / 2
+    prior_error = (
+        sum(e.high - e.low for e in (estimation.source.prior, estimation.target.prior)) / 2
+    )
     return bool(
         -gap
         > EVIDENCE * np.sqrt(variance)
@@ -152,24 +154,26 @@ def check_assumptions(
     """
     inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
     advice = "A classifier corrects for that as far as the data allows."
-    inputs, survey, on_input, findings = examine(inputs, prior_tr, prior_te, random_state, advice)
+    inputs, estimation, on_input, findings = examine(
+        inputs, prior_tr, prior_te, random_state, advice
+    )
     warn_of(on_input)
     kinds = {finding.kind for finding in findings}
     # With an impossible prior_tr, the source's negatives are not known.
     is_known = kinds.isdisjoint({"prior_tr", "swapped"})
-    shift = survey.shift if is_known else "none"
+    shift = estimation.shift if is_known else "none"
     is_shifted = shift != "none" or (is_known and "prior_te" in kinds)
-    curve = survey.curve
+    curve = estimation.curve
     assert curve is not None
-    moved = shifted_columns(survey, inputs.column_names)
+    moved = shifted_columns(estimation, inputs.column_names)
     u = np.linspace(0.1, 0.98, 45)
     return Diagnosis(
         prior_tr_feasible="prior_tr" not in kinds,
         negatives_shifted=is_shifted,
-        positives_shifted=_positives_shifted(survey),
+        positives_shifted=_positives_shifted(estimation),
         swapped="swapped" in kinds,
-        max_prior_tr=survey.source.bound,
-        min_prior_te=survey.target.bound,
+        max_prior_tr=estimation.source.bound,
+        min_prior_te=estimation.target.bound,
         negative_shift=shift,
         columns=list(moved),
         column_gaps=tuple(moved.values()),

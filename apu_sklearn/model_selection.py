@@ -44,7 +44,7 @@ _PRIORS = ("prior", "prior_tr", "prior_te")
 
 
 class _PriorEstimator(SetsEstimator):
-    """Takes a classifier's place after its preprocessing, and only settles the priors."""
+    """Takes a classifier's place after its preprocessing, and only infers the priors."""
 
     _n_sets, cv = 2, 5
 
@@ -54,9 +54,9 @@ class _PriorEstimator(SetsEstimator):
 
     def _fit(self, inputs: FitInput, _: int) -> None:
         stated = self.prior_tr, self.prior_te
-        settled = estimate_for_scoring(inputs, *stated, self.reader, self.random_state)
-        self._note(settled.findings)
-        self.priors_ = settled.priors
+        inferred = estimate_for_scoring(inputs, *stated, self.reader, self.random_state)
+        self._note(inferred.findings)
+        self.priors_ = inferred.priors
 
 
 def _settled(

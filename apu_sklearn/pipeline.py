@@ -86,7 +86,7 @@ class TakesSets(SavedFormatMixin):
         ----------
         X, y, *U_te : array, sparse matrix, DataFrame or list of str
             Rows that the model was not fitted on.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
             One weight for each row, in stack order.
         **params : dict
             As in scikit-learn.

@@ -36,13 +36,13 @@ def merchants(args: Namespace) -> None:
     for seed in args.seeds:
         rng, (n, n_fitted) = np.random.default_rng(seed), sized((40_000, 30_000), (800, 600))
         y = rng.random(n) < 0.2
-        telling = 10 * rng.integers(n // 80, size=n) + np.where(y, 0, rng.integers(1, 10, n))
+        discriminative = 10 * rng.integers(n // 80, size=n) + np.where(y, 0, rng.integers(1, 10, n))
         X = pd.DataFrame(rng.normal(size=(n, 3)), columns=list("abc"))
         signal = X.assign(a=X.a + 2 * y)
         tables = {
-            "merchants settle the class": X.assign(merchant=[f"M{i}" for i in telling]),
+            "merchants settle the class": X.assign(merchant=[f"M{i}" for i in discriminative]),
             "another column tells; merchants are noise": signal.assign(
-                merchant=[f"M{i}" for i in rng.permutation(telling)]
+                merchant=[f"M{i}" for i in rng.permutation(discriminative)]
             ),
             "the same with no merchants": signal,
         }

@@ -18,7 +18,7 @@ from .._linear.held_out import HeldOut, Priors, flagged_shares, match_share, rat
 from .._linear.solver import Solver
 from .._linear.tuning import Fit, NegativeWeights, RiskMinimiser
 from .._utils.checks import is_auto, is_open
-from .._utils.compute import SURVEY_ROWS, one_thread_if_small
+from .._utils.compute import ESTIMATION_ROWS, one_thread_if_small
 from .._utils.findings import Finding, gravest_first, warn
 from .._utils.types import Array, Table
 from .._validation.arguments import FitInput, read_fit_input
@@ -32,11 +32,11 @@ from ..metrics._predictions import (
     warn_of_two_labels,
 )
 from ..priors._checks import check_constant, check_negatives, check_signal, check_source
-from ..priors._estimation import Survey
+from ..priors._estimation import PriorEstimation
 from ..priors._growth import as_soft_labels
-from ..priors._inference import Settled, encode, settle_priors, survey_priors
+from ..priors._inference import InferredPriors, encode, estimate_and_check, infer_priors
 from ..priors._shares import lacks_negatives
-from ..risks._formulas import Risk, contrast
+from ..risks._formulas import Risk, supervised
 from .callers import check_callers
 from .estimator import LogOddsMixin, SetsEstimator
 
@@ -52,16 +52,16 @@ _ESTIMATES: dict[str, Priors] = {}
 
 def estimate_for_scoring(
     inputs: FitInput, prior_tr: Any, prior_te: Any, wrapped: Any, seed: int
-) -> Settled:
-    """Settle the priors with our own models, or with `wrapped` for rows that only it reads."""
+) -> InferredPriors:
+    """Infer the priors with our own models, or with `wrapped` for rows that only it reads."""
     n_sets = len(inputs.tables.names)
     try:
         _, inputs, sets, _ = encode(inputs, seed, n_sets)
     except ValueError:
         if wrapped is None:
             raise
-        return settle_priors(inputs, inputs.sets(seed, n_sets), prior_tr, prior_te, wrapped)
-    return settle_priors(inputs, sets, prior_tr, prior_te)
+        return infer_priors(inputs, inputs.sets(seed, n_sets), prior_tr, prior_te, wrapped)
+    return infer_priors(inputs, sets, prior_tr, prior_te)
 
 
 def priors_of_rows(inputs: FitInput, wrapped: Any) -> Priors:
@@ -103,7 +103,7 @@ class ScoringMixin(LogOddsMixin):
             U_tr, or the rows' set names, or their true classes.
         *U_te : array, sparse matrix or DataFrame
             U_te, by position only.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
             One weight for each row, in stack order.
 
         Returns
@@ -163,43 +163,44 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
             )
         return self.prior_tr, self.prior_tr
 
-    def _fit_priors(self, inputs: FitInput, sets: Sets) -> Settled:
-        """Settle the priors and record them."""
+    def _fit_priors(self, inputs: FitInput, sets: Sets) -> InferredPriors:
+        """Infer the priors and record them."""
         own = sets.source if self._from_labels_ else sets
-        return self._record_priors(self._settle(inputs, own, *self._stated_priors()))
+        return self._record_priors(self._infer_priors(inputs, own, *self._stated_priors()))
 
-    def _record_priors(self, settled: Settled) -> Settled:
-        a, b = priors = settled.priors
-        self._intervals_ = {"prior_tr": settled.prior_tr, "prior_te": settled.prior_te}
-        self._note(settled.findings)
+    def _record_priors(self, inferred: InferredPriors) -> InferredPriors:
+        a, b = priors = inferred.priors
+        self._intervals_ = {"prior_tr": inferred.prior_tr, "prior_te": inferred.prior_te}
+        self._note(inferred.findings)
         if self._n_sets == 2:
             self.prior_ = a
         else:
             self.prior_tr_, self.prior_te_ = priors
         if report := self._reporter():
             report(f"prior_tr={a:.3f}, prior_te={b:.3f}")
-        return settled
+        return inferred
 
     def _check_priors(
-        self, settled: Settled, inputs: FitInput, sets: Sets, held_out: HeldOut | None
-    ) -> Survey | None:
-        """Return the survey behind the priors, if there is one.
+        self, inferred: InferredPriors, inputs: FitInput, sets: Sets, held_out: HeldOut | None
+    ) -> PriorEstimation | None:
+        """Return the prior estimation behind the priors, if there is one.
 
         Two stated priors are held against the model's own held-out scores, which is free. Only if
-        those contradict them, or P is too small for a hold-out to show it, are the sets surveyed.
+        those contradict them, or P is too small for a hold-out to show it, are the priors estimated
+        too.
         """
-        if settled.survey is not None or held_out is None:
-            return settled.survey
-        (a, b), scores = settled.priors, held_out.values
+        if inferred.estimation is not None or held_out is None:
+            return inferred.estimation
+        (a, b), scores = inferred.priors, held_out.values
         faults = list(check_source(scores, held_out.samples, a, self._from_labels_))
         is_unchecked = sets.P.effective_size < FEW_ROWS - 1e-6
         if not (scores.has_target and (faults or is_unchecked or lacks_negatives(held_out))):
             self._note(faults)
             return None
         n_jobs = getattr(self, "n_jobs", None)
-        surveyed = survey_priors(inputs, sets, a, b, self._wrapped(), self.cv, n_jobs)
-        self._note(surveyed.findings)
-        return surveyed.survey
+        scored = estimate_and_check(inputs, sets, a, b, self._wrapped(), self.cv, n_jobs)
+        self._note(scored.findings)
+        return scored.estimation
 
     def _offset_to_prior(self, log_odds: DecisionFunction, sets: Sets) -> float:
         """Return what makes the probabilities average to an estimated prior over the target.
@@ -210,7 +211,7 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
         """
         if not is_open(self._stated_priors()[1]):
             return 0.0
-        rows, b = sets.sample(SURVEY_ROWS).target, self._fitted_priors().b
+        rows, b = sets.sample(ESTIMATION_ROWS).target, self._fitted_priors().b
         scores, error = log_odds(rows.X).astype(float), np.sqrt(b * (1 - b) * rows.unit_variance)
         mean = rows.mean(expit(scores))
         if abs(mean - b) <= error:
@@ -264,22 +265,22 @@ _REFIT_ALPHA = 1e-4
 
 
 def _refit_to_posterior(
-    model: LinearScore, space: FeatureCandidate, sets: Sets, survey: Survey
+    model: LinearScore, feature_map: FeatureCandidate, sets: Sets, estimation: PriorEstimation
 ) -> LinearScore:
     """Fit a logistic model, on the same features, to the probabilities that allow for drift."""
-    pair = as_soft_labels(survey, model, sets)
-    design, solver = space.design(pair), Solver(Risk(contrast, "logistic", "none")).rough
+    pair = as_soft_labels(estimation, model, sets)
+    design, solver = feature_map.design(pair), Solver(Risk(supervised, "logistic", "none")).rough
     x = solver.solve(design, Folds.whole(pair).weights(), np.array([_REFIT_ALPHA])).x
-    refitted, U_te = design.model(x[0]), sets.sample(SURVEY_ROWS).U_te
-    return refitted.rescaled(1.0, match_share(refitted(U_te.X), U_te.weights, survey.priors.b))
+    refitted, U_te = design.model(x[0]), sets.sample(ESTIMATION_ROWS).U_te
+    return refitted.rescaled(1.0, match_share(refitted(U_te.X), U_te.weights, estimation.priors.b))
 
 
 class LinearScoreClassifier(SetsClassifier):
     """A classifier that is linear in some features, and shows which."""
 
-    def _keep(self, model: LinearScore, space: FeatureCandidate, alpha: float) -> None:
+    def _keep(self, model: LinearScore, feature_map: FeatureCandidate, alpha: float) -> None:
         self._score_ = model
-        self.kernel_, self.gamma_, self.alpha_ = space.kernel, space.gamma, float(alpha)
+        self.kernel_, self.gamma_, self.alpha_ = feature_map.kernel, feature_map.gamma, float(alpha)
         if model.features.is_identity:
             self.coef_, self.intercept_ = model.coef[None], np.array([model.intercept])
 
@@ -305,7 +306,7 @@ class RiskClassifier(LinearScoreClassifier):
         raise NotImplementedError
 
     def _negative_weights(
-        self, inputs: FitInput, sets: Sets, survey: Survey | None
+        self, inputs: FitInput, sets: Sets, estimation: PriorEstimation | None
     ) -> NegativeWeights | None:
         """Return the weights that make U_tr stand for the negatives, if the risk wants that."""
         return None
@@ -341,25 +342,25 @@ class RiskClassifier(LinearScoreClassifier):
     def _fit(self, inputs: FitInput, seed: int) -> None:
         inputs, sets = self._read_sets(inputs, seed)
         check_landmark_memory(sets, self.kernel, self.n_components)
-        settled = self._fit_priors(inputs, sets)
-        negative_weights = self._negative_weights(inputs, sets, settled.survey)
-        learner = self._learner(settled.priors, negative_weights)
+        inferred = self._fit_priors(inputs, sets)
+        negative_weights = self._negative_weights(inputs, sets, inferred.estimation)
+        learner = self._learner(inferred.priors, negative_weights)
         fit = learner.fit(sets, hold_out=self.calibration is not None)
         if not np.isfinite(fit.solution.mean_trace()[-1]):
             raise ValueError("The risk overflows on this data. Scale the columns, or raise alpha.")
-        survey = self._check_priors(settled, inputs, sets, fit.held_out)
+        estimation = self._check_priors(inferred, inputs, sets, fit.held_out)
         slope, offset = self._link(fit, sets)
         model = fit.model.rescaled(slope, offset)
         if self.calibration is not None:
-            if survey is not None and survey.posterior.is_growth_misleading:
-                model = _refit_to_posterior(model, fit.space, sets, survey)
+            if estimation is not None and estimation.posterior.is_growth_misleading:
+                model = _refit_to_posterior(model, fit.feature_map, sets, estimation)
             model = model.rescaled(1.0, self._offset_to_prior(model, sets) * self._matches_prior)
-        self._keep(model, fit.space, fit.alpha)
+        self._keep(model, fit.feature_map, fit.alpha)
         self.risk_trace_ = fit.solution.mean_trace()
         self.risk_, self.n_iter_ = float(self.risk_trace_[-1]), len(self.risk_trace_) - 1
         if learner.report:
             learner.report(
-                f"fitted {fit.space} at alpha={fit.alpha:.2g}: risk {self.risk_:.4f} after "
+                f"fitted {fit.feature_map} at alpha={fit.alpha:.2g}: risk {self.risk_:.4f} after "
                 f"{self.n_iter_} steps"
             )
         if not fit.solution.converged.all():

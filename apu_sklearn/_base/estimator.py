@@ -38,7 +38,7 @@ from .._validation.folds import check_splitter
 from .._validation.sets import Sets
 from .._validation.tables import check_matrix, checked_rows, n_rows, record_columns
 from ..priors._checks import check_label_order, check_sizes
-from ..priors._inference import Settled, settle_priors
+from ..priors._inference import InferredPriors, infer_priors
 from ..risks._formulas import CORRECTIONS, LOSSES
 from .callers import check_callers, names_from_pipeline
 
@@ -165,7 +165,7 @@ class LogOddsMixin(ClassifierMixin):
 
         Returns
         -------
-        scores : ndarray of shape (n_rows,)
+        scores : ndarray of shape (n_samples,)
             Above 0 where the prediction is positive.
         """
         return self._scores(X)
@@ -180,7 +180,7 @@ class LogOddsMixin(ClassifierMixin):
 
         Returns
         -------
-        probabilities : ndarray of shape (n_rows, 2)
+        probabilities : ndarray of shape (n_samples, 2)
             Of the negative class, then of the positive one.
         """
         scores = self.decision_function(X)
@@ -196,7 +196,7 @@ class LogOddsMixin(ClassifierMixin):
 
         Returns
         -------
-        classes : ndarray of shape (n_rows,)
+        classes : ndarray of shape (n_samples,)
             Entries of `classes_`.
         """
         positive = self.decision_function(X) > 0
@@ -274,7 +274,7 @@ class SetsEstimator(RowsEstimator):
             shift: the greater label marks P, and the other rows serve as both unlabeled sets.
         *U_te : array, sparse matrix or DataFrame
             U_te, by position only. The estimators of two sets go without.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
             One weight for each row, in stack order. It is normalised within each set.
         {groups}
         {labels}
@@ -321,10 +321,12 @@ class SetsEstimator(RowsEstimator):
         """Set `_score_` and the public fitted attributes."""
         raise NotImplementedError
 
-    def _settle(self, inputs: FitInput, sets: Sets, prior_tr: Any, prior_te: Any) -> Settled:
-        """Settle the priors, with this estimator's own folds and threads."""
+    def _infer_priors(
+        self, inputs: FitInput, sets: Sets, prior_tr: Any, prior_te: Any
+    ) -> InferredPriors:
+        """Infer the priors, with this estimator's own folds and threads."""
         n_jobs = getattr(self, "n_jobs", None)
-        return settle_priors(inputs, sets, prior_tr, prior_te, self._wrapped(), self.cv, n_jobs)
+        return infer_priors(inputs, sets, prior_tr, prior_te, self._wrapped(), self.cv, n_jobs)
 
     def _wrapped(self) -> Any:
         """Return the user's classifier, if there is one. It gets rows as the user gave them."""

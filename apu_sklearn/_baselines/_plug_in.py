@@ -11,7 +11,7 @@ from .._base.classifier import SetsClassifier
 from .._linear.calibration import calibrate, link_with_labels
 from .._linear.fitted import Blend, PlugInOdds, TargetShare
 from .._linear.held_out import HeldOut
-from .._ratios.cross_validated import wrapped_contrast
+from .._ratios.cross_validated import wrapped_ratio
 from .._ratios.trees import default_forest
 from .._ratios.wrapped import fit_ratio
 from .._utils.docstrings import document
@@ -20,7 +20,7 @@ from .._validation.arguments import FitInput
 from .._validation.folds import Folds
 from .._validation.sets import Sets
 from .._weighter import SurrogateNegativeWeighter, fit_weighter
-from ..priors._estimation import Survey
+from ..priors._estimation import PriorEstimation
 from ..priors._growth import as_soft_labels
 
 
@@ -96,8 +96,8 @@ class PlugInClassifier(SetsClassifier):
 
     def _fit(self, inputs: FitInput, seed: int) -> None:
         inputs, sets = self._read_sets(inputs, seed)
-        settled = self._fit_priors(inputs, sets)
-        priors, estimator, weighter = settled.priors, self._wrapped(), self.weighter
+        inferred = self._fit_priors(inputs, sets)
+        priors, estimator, weighter = inferred.priors, self._wrapped(), self.weighter
         if weighter is None:
             weighter = SurrogateNegativeWeighter(estimator, method="top_k", cv=self.cv)
         self.weighter_, negative_weights = fit_weighter(
@@ -111,8 +111,8 @@ class PlugInClassifier(SetsClassifier):
         if self.calibration is not None:
             folds = Folds.split(sets, self.cv)
             weights = folds.weights(negative_weights(folds))
-            contrast = wrapped_contrast(estimator, folds, weights, ("U_te", "U_tr"), self.n_jobs)
-            held_out = HeldOut(contrast.scores.map(expit), sets, priors)
+            density_ratio = wrapped_ratio(estimator, folds, weights, ("U_te", "U_tr"), self.n_jobs)
+            held_out = HeldOut(density_ratio.scores.map(expit), sets, priors)
             # The share at which the formula's posterior is one half.
             even = (1 - priors.b) / (1.5 - priors.b)
             slope, offset = calibrate(held_out.rescaled(1, -even))
@@ -122,17 +122,19 @@ class PlugInClassifier(SetsClassifier):
             )
             self._note(findings)
             log_odds = Blend((TargetShare(ratio),), np.array([slope]), offset)
-            survey = self._check_priors(settled, inputs, sets, held_out)
-            if survey is not None and survey.posterior.is_growth_misleading:
-                log_odds = self._refit_to_posterior(log_odds, sets, survey)
+            estimation = self._check_priors(inferred, inputs, sets, held_out)
+            if estimation is not None and estimation.posterior.is_growth_misleading:
+                log_odds = self._refit_to_posterior(log_odds, sets, estimation)
             shift = self._offset_to_prior(log_odds, sets)
             self._score_ = replace(log_odds, offset=log_odds.offset + shift)
             held_out = held_out.rescaled(slope, offset)
         self._check_fit(sets, held_out)
 
-    def _refit_to_posterior(self, log_odds: Blend, sets: Sets, survey: Survey) -> Blend:
+    def _refit_to_posterior(
+        self, log_odds: Blend, sets: Sets, estimation: PriorEstimation
+    ) -> Blend:
         """Train step 2 again, on the probabilities that allow for drift."""
-        pair, b = as_soft_labels(survey, log_odds, sets).pick("P", "U_tr"), survey.priors.b
+        pair, b = as_soft_labels(estimation, log_odds, sets).pick("P", "U_tr"), estimation.priors.b
         masses = b * len(pair.first), (1 - b) * len(pair.first)
         X, weights = pair.map(lambda sample: sample.X), pair.map(lambda sample: sample.weights)
         ratio = fit_ratio(self._wrapped(), X, weights, sets.seed, masses)

@@ -140,7 +140,7 @@ def _brier(h: Named[Array], weights: Named[Array], a: float) -> float:
 
 class _Choice(NamedTuple):
     risk: float
-    space: FeatureCandidate
+    feature_map: FeatureCandidate
     design: Design
     eta: float
     alpha: float
@@ -218,8 +218,10 @@ class PUcClassifier(LinearScoreClassifier):
                 "PUcClassifier learns only from U_tr's positives, so prior_tr cannot be 0. Use "
                 "PURRClassifier."
             )
-        settled = self._record_priors(self._settle(inputs, source, self.prior_tr, self.prior_tr))
-        a = settled.priors.a
+        inferred = self._record_priors(
+            self._infer_priors(inputs, source, self.prior_tr, self.prior_tr)
+        )
+        a = inferred.priors.a
         etas = _ETAS if is_auto(self.eta) else (float(self.eta),)
         *fitted, judging = fit_relative_ratios(tuning_sample, (*etas, _JUDGING_ETA), self.cv)
         ratios = dict(zip(etas, fitted, strict=True))
@@ -244,12 +246,12 @@ class PUcClassifier(LinearScoreClassifier):
             )
             model = model.rescaled(found.slope, found.offset)
             self._note(found.findings)
-        self._keep(model, best.space, best.alpha)
+        self._keep(model, best.feature_map, best.alpha)
         self.eta_ = best.eta
         implied = expit(self._score_(tuning_sample.U_te.X)) @ tuning_sample.U_te.weights
         self.prior_te_ = float(np.clip(implied, 0.01, 0.99))
         self._intervals_["prior_te"] = Estimate.exactly(self.prior_te_)
-        if settled.survey is None:
+        if inferred.estimation is None:
             self._note(check_source(best.scores, tuning_sample.source, a, self._from_labels_))
         self._check_fit(sets, None)
 
@@ -266,10 +268,10 @@ class PUcClassifier(LinearScoreClassifier):
         folds = Folds.split(source, self.cv)
         importance = {eta: self._weights(ratios, eta, source) for eta in ratios}
 
-        def attempt(space: FeatureCandidate) -> _Choice:
-            design, choices = space.design(grid.tuning_sample), []
-            is_kernel = space.features.landmarks is not None
-            handicap = space.handicap + is_kernel * _KERNEL_HANDICAP * noise
+        def attempt(feature_map: FeatureCandidate) -> _Choice:
+            design, choices = feature_map.design(grid.tuning_sample), []
+            is_kernel = feature_map.features.landmarks is not None
+            handicap = feature_map.handicap + is_kernel * _KERNEL_HANDICAP * noise
             for eta, weights in importance.items():
                 shares = Folds(source.with_weights(weights), folds.masks).weights()
                 by_fold = zip(shares.P * weights.P.sum(), shares.U_tr, strict=True)
@@ -281,7 +283,7 @@ class PUcClassifier(LinearScoreClassifier):
                         **{k: folds.out_of_fold(k, design.scores(k, points)) for k in source.names}
                     )
                     risk = _brier(g.map(lambda v: np.clip((1 + v) / 2, 0, 1)), judge, a) + handicap
-                    choices.append(_Choice(risk, space, design, eta, alpha, g))
+                    choices.append(_Choice(risk, feature_map, design, eta, alpha, g))
             return min(choices, key=lambda choice: choice.risk)
 
         return min(map(attempt, grid.usual), key=lambda choice: choice.risk)

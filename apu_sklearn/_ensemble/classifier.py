@@ -18,9 +18,9 @@ from .._utils.docstrings import document
 from .._utils.types import Array, Prior, Table
 from .._validation.arguments import FitInput
 from .._validation.sets import Pair, Sample, Sets
-from ..priors._checks import check_sizes, check_survey
-from ..priors._estimation import Survey, SurveyModels, take_survey
-from ..priors._inference import Settled, encode
+from ..priors._checks import check_estimation, check_sizes
+from ..priors._estimation import EstimationModels, PriorEstimation, estimate_from_sets
+from ..priors._inference import InferredPriors, encode
 from .learners import learn
 from .log_odds import FinalModel, calibrated, final_model, learn_known
 from .stacking import Ensemble, weigh
@@ -31,32 +31,32 @@ from .training import choose_policy, prepare_training_set
 # --------------------------------------------------------------------------------------------------
 
 
-def fit_novelty(models: SurveyModels, b: float) -> Blend:
+def fit_novelty(models: EstimationModels, b: float) -> Blend:
     """Return ``U_te / (U_te + U_tr + b·P)`` in densities, as a function of the user's numbers.
 
     P is added so that a known kind is not new even if U_tr lacks it.
     """
-    sets = models.contraster.for_trees(models.folds).sets
+    sets = models.ratio_fitter.for_trees(models.folds).sets
     weights = normalised(np.r_[b * sets.P.weights, sets.U_tr.weights])
     pair = Pair.of(sets.U_te, Sample(join([sets.P.X, sets.U_tr.X]), weights), sets.seed)
     pair = pair.drawn(NOVELTY_ROWS)
     # A kind that is large enough to matter is found by the first trees.
     trees = boosting(20).set_params(learning_rate=0.3)
     ratio = LogRatio(fit_ratio(trees, pair.X, pair.weights, sets.seed).estimator, np.log1p(b))
-    return models.features.then(models.contraster.tree_features.then(TargetShare(ratio)))
+    return models.features.then(models.ratio_fitter.tree_features.then(TargetShare(ratio)))
 
 
 def _table(blend: Ensemble, sample: Sets) -> dict[str, Array]:
-    members = blend.members
-    held_outs = [member.held_out.on(sample) for member in members]
+    learners = blend.learners
+    held_outs = [learner.held_out.on(sample) for learner in learners]
     errors = [h.rescaled(*calibrate(h, trust=0)).error() for h in held_outs]
     return {
-        "method": np.array([member.name for member in members]),
+        "method": np.array([learner.name for learner in learners]),
         "weight": blend.weights / (np.abs(blend.weights).sum() or 1),
         "held_out_risk": np.array([h.ranking_risk() for h in held_outs]),
         "estimated_error": np.clip(errors, 0, 1),
-        "best_model": np.array([member.description for member in members]),
-        "best_alpha": np.array([member.alpha for member in members]),
+        "best_model": np.array([learner.description for learner in learners]),
+        "best_alpha": np.array([learner.alpha for learner in learners]),
     }
 
 
@@ -139,35 +139,39 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
 
         # Estimate the priors, look for drift, and record what is wrong with the sets.
         priors, may_shift = self._stated_priors(), self.negative_shift is not None
-        survey = take_survey(sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift)
+        estimation = estimate_from_sets(
+            sets, *priors, cv=self.cv, n_jobs=self.n_jobs, may_shift=may_shift
+        )
         findings += check_sizes(sets)
-        findings += check_survey(survey, inputs, sets)
-        self._record_priors(Settled(survey.source.prior, survey.target.prior, findings, survey))
+        findings += check_estimation(estimation, inputs, sets)
+        self._record_priors(
+            InferredPriors(estimation.source.prior, estimation.target.prior, findings, estimation)
+        )
 
-        # Cross-validate every member, and stack them on their held-out scores.
-        policy = choose_policy(survey)
-        training = prepare_training_set(survey, policy, sets)
+        # Cross-validate every base estimator, and stack them on their held-out scores.
+        policy = choose_policy(estimation)
+        training = prepare_training_set(estimation, policy, sets)
         validation = sets.sample(STACKING_ROWS)
         mixture = weigh(learn(training, policy), validation, policy.even_share)
         blend = calibrated(mixture, validation)
 
         # Join them with a model of P alone, as far as U_te is misleading or noisy.
-        known = learn_known(training, sets, survey, policy) if policy.needs_known else None
+        known = learn_known(training, sets, estimation, policy) if policy.needs_known else None
         final = final_model(blend, known, policy)
         self._note(final.findings)
 
-        self._keep(survey, final, sets)
-        self._check_fit(sets, final.members.held_out)
+        self._keep(estimation, final, sets)
+        self._check_fit(sets, final.learners.held_out)
 
-    def _keep(self, survey: Survey, final: FinalModel, sets: Sets) -> None:
+    def _keep(self, estimation: PriorEstimation, final: FinalModel, sets: Sets) -> None:
         """Store plain functions and arrays, and nothing that holds the sets."""
-        self.negative_shift_ = survey.shift
-        model = replace(final.model, features=survey.models.features)
+        self.negative_shift_ = estimation.shift
+        model = replace(final.model, features=estimation.models.features)
         self._score_ = replace(model, offset=model.offset + self._offset_to_prior(model, sets))
-        self._novelty_ = fit_novelty(survey.models, survey.priors.b)
+        self._novelty_ = fit_novelty(estimation.models, estimation.priors.b)
         outputs = self.encoder_._outputs()
-        self._usual_ = find_usual(sets.U_te.X, final.scores, survey.priors.b, outputs)
-        self.cv_results_ = _table(final.members, survey.sets)
+        self._usual_ = find_usual(sets.U_te.X, final.scores, estimation.priors.b, outputs)
+        self.cv_results_ = _table(final.learners, estimation.sets)
         if report := self._reporter():
             for name, weight, risk, error, *_ in zip(*self.cv_results_.values(), strict=True):
                 report(
@@ -187,7 +191,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
 
         Returns
         -------
-        novelty : ndarray of shape (n_rows,)
+        novelty : ndarray of shape (n_samples,)
             Near 1 where the source had no such rows, and 0.5 or less where it had as many as the
             target. It ranks rows, and is not a probability.
         """

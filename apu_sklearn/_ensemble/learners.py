@@ -1,4 +1,4 @@
-"""The ways to learn a member. Each gives held-out scores of variance 1 on the target."""
+"""The ways to learn a base estimator. Each gives held-out scores of variance 1 on the target."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,16 +14,16 @@ from .._linear.fitted import TargetShare
 from .._linear.held_out import HeldOut
 from .._linear.solver import Solver
 from .._linear.tuning import Candidate, CrossValidation, best_of, scaled
-from .._ratios.cross_validated import Contrast, Contraster
+from .._ratios.cross_validated import DensityRatio, RatioFitter
 from .._ratios.trees import default_forest
-from .._utils.compute import SURVEY_ROWS
+from .._utils.compute import ESTIMATION_ROWS
 from .._utils.types import Named
 from .._validation.folds import Folds
 from .._validation.sets import FEW_ROWS, Sets
 from ..priors._estimation import is_large
 from ..risks import _formulas
 from ..risks._formulas import Risk, Several
-from .stacking import Member, Terms, average_near_best
+from .stacking import Learner, Terms, average_near_best
 from .training import DriftPolicy, TrainingSet
 
 # One aPNU that mostly trusts P, for positives that have not moved, and one that mostly does not.
@@ -34,21 +34,23 @@ _ALPHAS, _STEPS = ((2e-3, 2e-4, 2e-5),), 30
 _TREES = 20
 
 
-def learn(training: TrainingSet, policy: DriftPolicy) -> list[Member]:
-    """Return the members that the policy asks for, with scores (n_rows,) for each set."""
-    members = [*_risk_members(training), *_ratio_members(training, refit=policy.has_drifted)]
+def learn(training: TrainingSet, policy: DriftPolicy) -> list[Learner]:
+    """Return the base estimators that the policy asks for, with their held-out scores."""
+    learners = [*_risk_learners(training), *_ratio_learners(training, refit=policy.has_drifted)]
     # A model of the source alone is blind to the drift that rebalancing leaves. Under drift, its
     # held-out risk would therefore be too low.
     if not policy.has_drifted:
-        members.append(_folds_averaged("SourceOnly", training.source, training.unscored))
-    return members + _supervised_members(training)
+        learners.append(_folds_averaged("SourceOnly", training.source, training.unscored))
+    return learners + _supervised_learners(training)
 
 
-def _folds_averaged(name: str, contrast: Contrast, unscored: HeldOut) -> Member:
+def _folds_averaged(name: str, density_ratio: DensityRatio, unscored: HeldOut) -> Learner:
     """Return the mean over the folds of ``expit(log ratio)``, which is bounded."""
-    terms: Terms = [(1 / len(contrast.models), TargetShare(model)) for model in contrast.models]
-    held_out = unscored.with_values(contrast.scores.map(expit))
-    return Member(name, terms, held_out, contrast.description).standardised()
+    terms: Terms = [
+        (1 / len(density_ratio.models), TargetShare(model)) for model in density_ratio.models
+    ]
+    held_out = unscored.with_values(density_ratio.scores.map(expit))
+    return Learner(name, terms, held_out, density_ratio.description).standardised()
 
 
 def _risk_trial(training: TrainingSet, folds: Folds, names: Sequence[str]) -> CrossValidation:
@@ -74,61 +76,70 @@ def _risk_trial(training: TrainingSet, folds: Folds, names: Sequence[str]) -> Cr
     )
 
 
-def _risk_spaces(training: TrainingSet, sample: Folds) -> list[tuple[FeatureCandidate, Design]]:
-    """Return the spaces that the risks get, with their designs on the sample.
+def _risk_feature_maps(
+    training: TrainingSet, sample: Folds
+) -> list[tuple[FeatureCandidate, Design]]:
+    """Return the feature maps that the risks get, with their designs on the sample.
 
-    That is the one on which the contrast of U_te with the negatives did best; on few rows, where
-    that is much a matter of luck, the second best too. The graph kernel takes their place if wUU
-    does clearly better on it than on each of them.
+    That is the one on which the density ratio of U_te with the negatives did best; on few rows,
+    where that is much a matter of luck, the second best too. The graph kernel takes their place if
+    wUU does clearly better on it than on each of them.
     """
     sets, trial = sample.sets, _risk_trial(training, sample, ["wUU"])
-    landmarks = draw_landmarks(training.contraster.sets, "auto")
+    landmarks = draw_landmarks(training.ratio_fitter.sets, "auto")
     ranked = sorted(training.target.losses, key=itemgetter(0))[: 1 if is_large(sets) else 2]
-    spaces = [space.with_landmarks(landmarks) for _, space in ranked]
-    graph = training.contraster.embeddings.graph_rival()
-    *plain, smoothed = ((space, space.design(sets)) for space in (*spaces, graph))
+    feature_maps = [feature_map.with_landmarks(landmarks) for _, feature_map in ranked]
+    graph = training.ratio_fitter.embeddings.graph_rival()
+    *plain, smoothed = (
+        (feature_map, feature_map.design(sets)) for feature_map in (*feature_maps, graph)
+    )
     bar = best_of(trial.run(*smoothed)).risk + trial.graph_margin
     return [smoothed] if all(best_of(trial.run(*pair)).risk > bar for pair in plain) else plain
 
 
-def _risk_members(training: TrainingSet) -> list[Member]:
+def _risk_learners(training: TrainingSet) -> list[Learner]:
     """Learn PURR, wUU and aPNU, which share their features."""
     folds, names = training.folds, ["PURR", "wUU", *_RHOS]
-    sample = folds.on(folds.sets.same_rows(training.contraster.sets))
+    sample = folds.on(folds.sets.same_rows(training.ratio_fitter.sets))
     trial = _risk_trial(training, sample, names)
 
-    def member(c: Candidate, design: Design) -> Member:
+    def learner(c: Candidate, design: Design) -> Learner:
         terms: Terms = [(1.0, design.model(c.solution.x.mean(axis=0)))]
         held_out = training.unscored.with_values(c.scores)
         name = names[c.method]
         follows_P = _RHOS.get(name, 1) < 0.5
-        return Member(name, terms, held_out, str(c.space), c.alpha, follows_P)
+        return Learner(name, terms, held_out, str(c.feature_map), c.alpha, follows_P)
 
-    runs = ((trial.run(space, design), design) for space, design in _risk_spaces(training, sample))
+    runs = (
+        (trial.run(feature_map, design), design)
+        for feature_map, design in _risk_feature_maps(training, sample)
+    )
     if sample.sets.is_subsample:
         candidates, design = min(runs, key=lambda run: best_of(run[0]).risk)
         best = [best_of([c for c in candidates if c.method == i]) for i in range(len(names))]
         design = Design(folds.sets, design.features, design.basis)
         refitted = _risk_trial(training, folds, names).refit(best, design)
-        return [member(c, design).standardised() for c in refitted]
-    found = [(c.risk, member(c, design)) for candidates, design in runs for c in candidates]
+        return [learner(c, design).standardised() for c in refitted]
+    found = [(c.risk, learner(c, design)) for candidates, design in runs for c in candidates]
     return [average_near_best([row for row in found if row[1].name == name]) for name in names]
 
 
-def _ratio_members(training: TrainingSet, refit: bool) -> list[Member]:
+def _ratio_learners(training: TrainingSet, refit: bool) -> list[Learner]:
     """Learn extra trees, boosted trees and a logistic model of U_te against the negatives."""
-    contraster, folds = training.contraster, training.folds
+    ratio_fitter, folds = training.ratio_fitter, training.folds
     task = folds, folds.weights(training.negative_weights), ("U_te", "U_tr")
-    if contraster.sets.is_subsample:
+    if ratio_fitter.sets.is_subsample:
         # Of the three, only boosting stays quick and small on very many rows.
-        return [_folds_averaged("Boosting", contraster.boosted(*task), training.unscored)]
-    kernel, boosted = (contraster.fit(*task) if refit else training.target).parts
-    forest = replace(contraster.trees(default_forest(_TREES), *task), description="extra trees")
-    contrasts = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
-    return [_folds_averaged(name, found, training.unscored) for name, found in contrasts.items()]
+        return [_folds_averaged("Boosting", ratio_fitter.boosted(*task), training.unscored)]
+    kernel, boosted = (ratio_fitter.fit(*task) if refit else training.target).parts
+    forest = replace(ratio_fitter.trees(default_forest(_TREES), *task), description="extra trees")
+    density_ratios = {"PlugIn": forest, "Boosting": boosted, "Logistic": kernel}
+    return [
+        _folds_averaged(name, found, training.unscored) for name, found in density_ratios.items()
+    ]
 
 
-def _supervised_members(training: TrainingSet) -> list[Member]:
+def _supervised_learners(training: TrainingSet) -> list[Learner]:
     """Learn from U_te's labeled rows alone, if there are enough."""
     sets = training.folds.sets
     U_te = sets.U_te
@@ -136,16 +147,18 @@ def _supervised_members(training: TrainingSet) -> list[Member]:
     if min(rows.map(len)) < FEW_ROWS / 2:
         return []
     known = Sets(rows.map(U_te.take), sets.seed).as_whole()
-    folds, contraster = Folds.split(known, 5), Contraster(known.sample(SURVEY_ROWS))
+    folds, ratio_fitter = Folds.split(known, 5), RatioFitter(known.sample(ESTIMATION_ROWS))
     task = folds, folds.weights(), ("P", "U_tr")
-    parts = {"Labels(trees)": contraster.boosted(*task)}
-    if not contraster.sets.is_subsample:
-        parts = {"Labels(kernel)": contraster.kernel(*task), **parts}
-    members = []
+    parts = {"Labels(trees)": ratio_fitter.boosted(*task)}
+    if not ratio_fitter.sets.is_subsample:
+        parts = {"Labels(kernel)": ratio_fitter.kernel(*task), **parts}
+    learners = []
     for name, part in parts.items():
         scores = sets.X.map(part.models[0])
         for side, own in rows.items():
             scores.U_te[own] = part.scores[side]
         terms: Terms = [(1 / len(part.models), model) for model in part.models]
-        members.append(Member(name, terms, training.unscored.with_values(scores), part.description))
-    return [member.standardised() for member in members]
+        learners.append(
+            Learner(name, terms, training.unscored.with_values(scores), part.description)
+        )
+    return [learner.standardised() for learner in learners]

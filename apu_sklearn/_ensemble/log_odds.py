@@ -12,13 +12,13 @@ from .._linear.calibration import calibrate, correct, refine
 from .._linear.fitted import Blend, Bounded, Either
 from .._linear.held_out import match_share
 from .._ratios.known import fit_known
-from .._utils.compute import SURVEY_ROWS, normalised
+from .._utils.compute import ESTIMATION_ROWS, normalised
 from .._utils.findings import Finding
 from .._utils.types import Array
 from .._validation.sets import Pair, Sample, Samples
-from ..priors._estimation import Survey
+from ..priors._estimation import PriorEstimation
 from ..priors._growth import Split, known_log_odds
-from .stacking import Ensemble, Member, Terms
+from .stacking import Ensemble, Learner, Terms
 from .training import DriftPolicy, TrainingSet
 
 # --------------------------------------------------------------------------------------------------
@@ -36,34 +36,34 @@ _LEAST_WEIGHT = 0.05
 
 def _pooled(sets: Samples) -> Sample:
     """Return U_tr and U_te as one sample, in which each counts for its effective size."""
-    both = sets.sample(SURVEY_ROWS).pick("U_tr", "U_te")
+    both = sets.sample(ESTIMATION_ROWS).pick("U_tr", "U_te")
     weights = np.concatenate([sample.weights * sample.effective_size for sample in both])
     return Sample(np.vstack([sample.X for sample in both]), normalised(weights))
 
 
 def _fitted(
     name: str, pair: Pair, shares: tuple[float, ...], training: TrainingSet, rows: Samples
-) -> Member:
+) -> Learner:
     """Fit the review loop's models to a pair, and score the trees' columns `rows` with them."""
-    contraster = training.contraster
-    score = Blend(fit_known(pair, contraster.n_jobs).models[: len(shares)], np.array(shares))
-    terms: Terms = [(1.0, contraster.tree_features.then(score))]
-    return Member(name, terms, training.unscored.with_values(rows.X.map(score)))
+    ratio_fitter = training.ratio_fitter
+    score = Blend(fit_known(pair, ratio_fitter.n_jobs).models[: len(shares)], np.array(shares))
+    terms: Terms = [(1.0, ratio_fitter.tree_features.then(score))]
+    return Learner(name, terms, training.unscored.with_values(rows.X.map(score)))
 
 
-def _step_one(training: TrainingSet) -> Member:
-    """Return the survey's contrast of P with U_tr, averaged over its folds."""
+def _step_one(training: TrainingSet) -> Learner:
+    """Return the estimation's density ratio of P with U_tr, averaged over its folds."""
     models, scores = training.source.models, training.source.scores
     average = Bounded(Blend(tuple(models), np.full(len(models), 1 / len(models))))
-    return Member(
+    return Learner(
         "StepOne", [(1.0, average)], training.unscored.with_values(scores.map(Bounded.of))
     )
 
 
-def _calibration_slope(scores: Array, survey: Survey) -> float:
-    """Return the slope at which U_te's `scores` (n_rows,) best match the posterior's f."""
-    weights, b = survey.sets.U_te.weights, survey.priors.b
-    f = known_log_odds(survey)
+def _calibration_slope(scores: Array, estimation: PriorEstimation) -> float:
+    """Return the slope at which U_te's `scores` (n_samples,) best match the posterior's f."""
+    weights, b = estimation.sets.U_te.weights, estimation.priors.b
+    f = known_log_odds(estimation)
     f = expit(f + match_share(f, weights, b))
 
     def log_loss(slope: float) -> float:
@@ -74,15 +74,15 @@ def _calibration_slope(scores: Array, survey: Survey) -> float:
 
 
 def learn_known(
-    training: TrainingSet, sets: Samples, survey: Survey, policy: DriftPolicy
-) -> Member:
+    training: TrainingSet, sets: Samples, estimation: PriorEstimation, policy: DriftPolicy
+) -> Learner:
     """Return the log-odds of f, up to an offset. `sets` holds the rows' original weights.
 
     It is the average of step 1's tuned model and of the review loop's models of P against U_tr.
     Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the loop's
     models first. Only step 1's scores are held out, but no model has seen a label of U_te.
     """
-    rows = training.contraster.for_trees(training.folds).sets
+    rows = training.ratio_fitter.for_trees(training.folds).sets
     pooled_weight = policy.pooled_weight * (policy.pooled_weight > _LEAST_WEIGHT)
     source_weight = max(1 / 2 - pooled_weight, 0.0)
     weighted = [(1 - source_weight - pooled_weight, _step_one(training))]
@@ -93,14 +93,15 @@ def learn_known(
         original = rows.with_weights(sets.weights)
         pair = Pair.of(original.P, _pooled(original), rows.seed)
         weighted.append((pooled_weight, _fitted("Pooled", pair, _POOLED_SHARES, training, rows)))
-    known = Ensemble([member for _, member in weighted], np.array([w for w, _ in weighted]))
-    scores = survey.sets.U_te.part_of(known.held_out.values.U_te)
-    known = known.rescaled(_calibration_slope(scores, survey))
-    return Member("Known", known.terms, known.held_out)
+    known = Ensemble([learner for _, learner in weighted], np.array([w for w, _ in weighted]))
+    scores = estimation.sets.U_te.part_of(known.held_out.values.U_te)
+    known = known.rescaled(_calibration_slope(scores, estimation))
+    return Learner("Known", known.terms, known.held_out)
 
 
 # --------------------------------------------------------------------------------------------------
-# From the members' mixture to log-odds: calibrated, joined with the known kinds, and corrected.
+# From the base estimators' mixture to log-odds: calibrated, joined with the known kinds, and
+# corrected.
 # --------------------------------------------------------------------------------------------------
 
 
@@ -108,10 +109,10 @@ class FinalModel(NamedTuple):
     """The finished model."""
 
     model: Blend
-    #: The held-out log-odds of U_te, (n_rows,).
+    #: The held-out log-odds of U_te, (n_samples,).
     scores: Array
-    #: The members under their final weights, without the known kinds.
-    members: Ensemble
+    #: The base estimators under their final weights, without the known kinds.
+    learners: Ensemble
     findings: Sequence[Finding] = ()
 
 
@@ -121,7 +122,7 @@ def calibrated(mixture: Ensemble, validation: Samples) -> Ensemble:
     return mixture.rescaled(*refine(held_out, *calibrate(held_out, trust=0)))
 
 
-def _with_known(blend: Ensemble, known: Member, split: Split) -> Ensemble:
+def _with_known(blend: Ensemble, known: Learner, split: Split) -> Ensemble:
     """Return the log-odds of ``f + (1 − f)·w·h``, where the blend gives h."""
     U_te = blend.held_out.samples.U_te
     offsets = split.offsets(known.held_out.values.U_te, blend.held_out.values.U_te, U_te.weights)
@@ -131,27 +132,27 @@ def _with_known(blend: Ensemble, known: Member, split: Split) -> Ensemble:
     grown = h.held_out.values.map(lambda z: split.growth_weight * expit(z))
     values = f.held_out.values.map(Either.of, grown)
     model = Either(f.model(), h.model(), split.growth_weight)
-    return Ensemble([Member("Either", [(1.0, model)], h.held_out.with_values(values))], np.ones(1))
+    return Ensemble([Learner("Either", [(1.0, model)], h.held_out.with_values(values))], np.ones(1))
 
 
-def final_model(blend: Ensemble, known: Member | None, policy: DriftPolicy) -> FinalModel:
-    """Join the calibrated members with the known kinds, if the policy needs those.
+def final_model(blend: Ensemble, known: Learner | None, policy: DriftPolicy) -> FinalModel:
+    """Join the calibrated base estimators with the known kinds, if the policy needs those.
 
-    Labels on U_te then correct the result to ``slope·log-odds + offset + Σ weight·member``.
+    Labels on U_te then correct the result to ``slope·log-odds + offset + Σ weight·learner``.
     """
     whole = blend if known is None else _with_known(blend, known, policy.split)
     U_te = blend.held_out.samples.U_te
     if not len(U_te.labeled):
         return FinalModel(whole.model(), whole.held_out.values.U_te, blend)
 
-    # The labels may shift the whole, and weigh every member again.
-    members = [
-        *blend.members,
+    # The labels may shift the whole, and weigh every base estimator again.
+    learners = [
+        *blend.learners,
         *([] if known is None else [replace(known.standardised(), name="Known, standardised")]),
     ]
     before = whole.held_out.values.U_te[U_te.labeled]
-    others = [member.held_out.values.U_te[U_te.labeled] for member in members]
+    others = [learner.held_out.values.U_te[U_te.labeled] for learner in learners]
     found = correct(before, U_te, blend.held_out.noise, others, policy.has_drifted)
-    whole = whole.rescaled(found.slope, found.offset).plus(members, found.weights)
-    blend = blend.rescaled(found.slope).plus(blend.members, found.weights[: len(blend.members)])
+    whole = whole.rescaled(found.slope, found.offset).plus(learners, found.weights)
+    blend = blend.rescaled(found.slope).plus(blend.learners, found.weights[: len(blend.learners)])
     return FinalModel(whole.model(), whole.held_out.values.U_te, blend, found.findings)

@@ -14,7 +14,7 @@ from .._utils.types import Array
 from .._validation.sets import Samples
 
 # --------------------------------------------------------------------------------------------------
-# The blend's members, and their weighted sum.
+# The blend's base estimators, and their weighted sum.
 # --------------------------------------------------------------------------------------------------
 
 #: A sum of models, each with its factor.
@@ -22,7 +22,7 @@ Terms = list[tuple[float, DecisionFunction]]
 
 
 @dataclass(frozen=True)
-class Member:
+class Learner:
     """One method's model, and the held-out scores that go with it."""
 
     #: Unique within a blend.
@@ -35,7 +35,7 @@ class Member:
     #: Whether it learns mostly from P, and not from what grew in U_te.
     follows_P: bool = False
 
-    def standardised(self) -> "Member":
+    def standardised(self) -> "Learner":
         """Give the scores a variance of 1 on the target."""
         slope = 1 / (self.held_out.moments()[1] or 1)
         terms = [(slope * w, model) for w, model in self.terms]
@@ -44,37 +44,37 @@ class Member:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """``Σ weight·member + offset``. The members stay apart, so any step can weigh them again."""
+    """``Σ weight·learner + offset``. The learners stay apart, so any step can weigh them again."""
 
-    members: Sequence[Member]
+    learners: Sequence[Learner]
     weights: Array
     offset: float = 0.0
 
     @property
     def held_out(self) -> HeldOut:
         """The sum's held-out scores."""
-        first, *others = (member.held_out.values for member in self.members)
+        first, *others = (learner.held_out.values for learner in self.learners)
         values = first.map(lambda *each: self.weights @ np.array(each) + self.offset, *others)
-        return self.members[0].held_out.with_values(values)
+        return self.learners[0].held_out.with_values(values)
 
     @property
     def terms(self) -> Terms:
-        """The models of the members that carry weight."""
-        weighted = zip(self.weights, self.members, strict=True)
-        return [(w * v, model) for w, member in weighted if w for v, model in member.terms]
+        """The models of the base estimators that carry weight."""
+        weighted = zip(self.weights, self.learners, strict=True)
+        return [(w * v, model) for w, learner in weighted if w for v, model in learner.terms]
 
     def rescaled(self, slope: float, offset: float = 0.0) -> "Ensemble":
         """Return ``slope·self + offset``."""
-        return Ensemble(self.members, slope * self.weights, slope * self.offset + offset)
+        return Ensemble(self.learners, slope * self.weights, slope * self.offset + offset)
 
-    def plus(self, members: Sequence[Member], weights: Array) -> "Ensemble":
-        """Add weight to some members, which may be new ones."""
-        named = {member.name: member for member in (*self.members, *members)}
+    def plus(self, learners: Sequence[Learner], weights: Array) -> "Ensemble":
+        """Add weight to some base estimators, which may be new ones."""
+        named = {learner.name: learner for learner in (*self.learners, *learners)}
         total = dict.fromkeys(named, 0.0)
-        for member, weight in zip(
-            (*self.members, *members), (*self.weights, *weights), strict=True
+        for learner, weight in zip(
+            (*self.learners, *learners), (*self.weights, *weights), strict=True
         ):
-            total[member.name] += weight
+            total[learner.name] += weight
         return Ensemble(list(named.values()), np.array(list(total.values())), self.offset)
 
     def standardised(self) -> "Ensemble":
@@ -117,25 +117,25 @@ def _pruned(weights: Array) -> Array:
     return weights / weights.sum()
 
 
-def average_near_best(scored: Sequence[tuple[float, Member]]) -> Member:
+def average_near_best(scored: Sequence[tuple[float, Learner]]) -> Learner:
     """Average (risk, candidate) pairs under weights that fall exponentially with the risk."""
-    risks, candidates = np.array([risk for risk, _ in scored]), [member for _, member in scored]
+    risks, candidates = np.array([risk for risk, _ in scored]), [learner for _, learner in scored]
     best = candidates[int(np.argmin(risks))]
     weights = _pruned(near_best(risks, best.held_out.noise))
     average = Ensemble([c.standardised() for c in candidates], weights).standardised()
     return replace(best, terms=average.terms, held_out=average.held_out)
 
 
-def stacking_weights(members: Sequence[Member]) -> Array:
-    """Return the weights w (n_members,) that minimise ``risk(Σ w·member)/noise + shrinkage·|w|²``.
+def stacking_weights(learners: Sequence[Learner]) -> Array:
+    """Return the w (n_learners,) that minimises ``risk(Σ w·learner)/noise + shrinkage·|w|²``.
 
     They are not negative, and sum to 1. `noise` is the sampling variance of the held-out risk.
     """
-    count = len(members)
+    count = len(learners)
 
     def objective(weights: Array) -> float:
-        risk = Ensemble(members, weights).held_out.ranking_risk(_STANDARD_ERRORS)
-        return risk / members[0].held_out.noise + _SHRINKAGE * float(weights @ weights)
+        risk = Ensemble(learners, weights).held_out.ranking_risk(_STANDARD_ERRORS)
+        return risk / learners[0].held_out.noise + _SHRINKAGE * float(weights @ weights)
 
     found = minimize(
         objective,
@@ -148,19 +148,20 @@ def stacking_weights(members: Sequence[Member]) -> Array:
     return _pruned(found.x)
 
 
-def weigh(members: Sequence[Member], validation: Samples, even_share: float) -> Ensemble:
-    """Return the members' best mixture on the `validation` rows, with a variance of 1.
+def weigh(learners: Sequence[Learner], validation: Samples, even_share: float) -> Ensemble:
+    """Return the base estimators' best mixture on the `validation` rows, with a variance of 1.
 
-    Each member holds scores (n_rows,) for all the rows of each set, and the weights have the shape
-    (n_members,). Members that only labels can judge get no weight yet. The share `even_share` of
-    the weight goes equally to the members that learn from growth, whatever their risk.
+    Each base estimator holds scores (n_samples,) for all the rows of each set, and the weights have
+    the shape (n_learners,). Base estimators that only labels can judge get no weight yet. The share
+    `even_share` of the weight goes equally to the base estimators that learn from growth, whatever
+    their risk.
     """
-    is_stacked = np.array([not member.name.startswith("Labels") for member in members])
+    is_stacked = np.array([not learner.name.startswith("Labels") for learner in learners])
     stacked = [
-        replace(m, held_out=m.held_out.on(validation)) for m in compress(members, is_stacked)
+        replace(m, held_out=m.held_out.on(validation)) for m in compress(learners, is_stacked)
     ]
-    weights = np.zeros(len(members))
+    weights = np.zeros(len(learners))
     weights[is_stacked] = stacking_weights(stacked)
-    even = is_stacked & ~np.array([member.follows_P for member in members])
+    even = is_stacked & ~np.array([learner.follows_P for learner in learners])
     weights = (1 - even_share) * weights + even_share * even / even.sum()
-    return Ensemble(members, weights).standardised()
+    return Ensemble(learners, weights).standardised()

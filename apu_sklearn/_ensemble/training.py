@@ -7,12 +7,12 @@ from scipy.special import expit
 from .._linear.calibration import calibrate
 from .._linear.held_out import HeldOut, Priors, match_share
 from .._linear.scaling import as_single
-from .._ratios.cross_validated import Contrast, Contraster
+from .._ratios.cross_validated import DensityRatio, RatioFitter
 from .._utils.types import Array, Named
 from .._validation.folds import Folds
 from .._validation.sets import Sets
 from ..priors._drift import TOP, rebalanced
-from ..priors._estimation import Survey, kept_weights
+from ..priors._estimation import PriorEstimation, kept_weights
 from ..priors._growth import Split
 
 # --------------------------------------------------------------------------------------------------
@@ -25,7 +25,7 @@ _LEAST_KNOWN = 0.15
 
 @dataclass(frozen=True)
 class DriftPolicy:
-    """The choices that follow from a survey."""
+    """The choices that follow from a prior estimation."""
 
     split: Split
     #: If so, the source's negatives are weighed to the target's mix.
@@ -33,49 +33,49 @@ class DriftPolicy:
     #: The weight, within f, of a model whose unlabeled rows include U_te. Only that one can mark
     #: down the negatives that grew beside P.
     pooled_weight: float
-    #: The share of the members' weight that is dealt equally. Their held-out risk takes all growth
-    #: for positives, so it rewards a member for finding the drift.
+    #: The share of the base estimators' weight that is dealt equally. Their held-out risk takes all
+    #: growth for positives, so it rewards a base estimator for finding the drift.
     even_share: float
     #: Whether f has any part in the result.
     needs_known: bool
 
 
-def choose_policy(survey: Survey) -> DriftPolicy:
-    """Rely on the known kinds as far as U_te is misleading, or too small to rank the members."""
-    variance = 4 * HeldOut.unscored(survey.sets, survey.priors).noise
-    noise = 0.0 if survey.is_one_table else variance / survey.priors.b**2
-    negative = 1 - survey.posterior.positive_share
-    split = Split.of(survey, noise)
+def choose_policy(estimation: PriorEstimation) -> DriftPolicy:
+    """Rely on the known positives as far as U_te is misleading, or too small to learn from."""
+    variance = 4 * HeldOut.unscored(estimation.sets, estimation.priors).noise
+    noise = 0.0 if estimation.is_one_table else variance / estimation.priors.b**2
+    negative = 1 - estimation.posterior.positive_share
+    split = Split.of(estimation, noise)
     is_worth_it = split.known_share > _LEAST_KNOWN * split.prior_te
     return DriftPolicy(
         split,
-        has_drifted=survey.shift != "none",
+        has_drifted=estimation.shift != "none",
         # Where all of U_te is new, a model that has seen it only learns that.
-        pooled_weight=negative**2 * (survey.shift != "new"),
+        pooled_weight=negative**2 * (estimation.shift != "new"),
         even_share=min(2 * negative, 1),
-        needs_known=is_worth_it or survey.posterior.is_growth_misleading,
+        needs_known=is_worth_it or estimation.posterior.is_growth_misleading,
     )
 
 
 # --------------------------------------------------------------------------------------------------
-# What every member learns from: all the rows, their folds, and the negatives' weights.
+# What every base estimator learns from: all the rows, their folds, and the negatives' weights.
 # --------------------------------------------------------------------------------------------------
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The survey's folds and contrasts, extended to all the rows and reweighted for any drift."""
+    """The estimation's folds and density ratios, on all the rows and reweighted for any drift."""
 
     folds: Folds
     priors: Priors
     #: Factors on the weights of U_tr that leave only its negatives, (n_folds or 1, n_tr).
     negative_weights: Array
-    #: The rows and priors on which members are scored.
+    #: The rows and priors on which base estimators are scored.
     unscored: HeldOut
-    contraster: Contraster
+    ratio_fitter: RatioFitter
     #: P against U_tr, and U_te against the negatives.
-    source: Contrast
-    target: Contrast
+    source: DensityRatio
+    target: DensityRatio
 
 
 def _possible_negatives(scores: Named[Array], source: Sets, a: float) -> Named[Array]:
@@ -86,26 +86,32 @@ def _possible_negatives(scores: Named[Array], source: Sets, a: float) -> Named[A
     return values.map(lambda g: expit(slope * g + offset) < TOP)
 
 
-def prepare_training_set(survey: Survey, policy: DriftPolicy, sets: Sets) -> TrainingSet:
-    """Go from the surveyed rows to all those of `sets`, which hold (n_rows, n_columns) each."""
-    models = survey.models
+def prepare_training_set(
+    estimation: PriorEstimation, policy: DriftPolicy, sets: Sets
+) -> TrainingSet:
+    """Go from the scored rows to all those of `sets`, which hold (n_samples, n_features) each."""
+    models = estimation.models
     assert models.target is not None and models.kept is not None
-    folds, source, target, priors = models.folds, models.source, models.target, survey.priors
-    if survey.sets.is_subsample:
+    folds, source, target, priors = models.folds, models.source, models.target, estimation.priors
+    if estimation.sets.is_subsample:
         sets = as_single(sets, models.features)
         folds = Folds.split(sets, len(folds))
-        source, target = (c.extended(survey.sets, sets) for c in (source, target))
+        source, target = (c.extended(estimation.sets, sets) for c in (source, target))
     else:
-        sets = survey.sets
-    held_out = kept_weights(sets.U_tr, [source.scores.U_tr], survey.sets.U_tr, survey.known.U_tr)
+        sets = estimation.sets
+    held_out = kept_weights(
+        sets.U_tr, [source.scores.U_tr], estimation.sets.U_tr, estimation.known.U_tr
+    )
     negatives = sets.U_tr.reweighted(held_out[0])
     # On very many rows no single one moves a score, so one set of factors serves every fold.
-    kept = held_out if survey.sets.is_subsample else models.kept
+    kept = held_out if estimation.sets.is_subsample else models.kept
     if policy.has_drifted:
         moved, a = rebalanced(sets, target.scores, negatives, priors.a)
         priors, folds = Priors(a, priors.b), Folds(moved, folds.masks)
     weights = kept / (kept @ folds.sets.U_tr.weights)[:, None]
     unscored = HeldOut.unscored(folds.sets, priors)
     if priors.a:
-        unscored = unscored.within(_possible_negatives(source.scores, sets.source, survey.priors.a))
-    return TrainingSet(folds, priors, weights, unscored, models.contraster, source, target)
+        unscored = unscored.within(
+            _possible_negatives(source.scores, sets.source, estimation.priors.a)
+        )
+    return TrainingSet(folds, priors, weights, unscored, models.ratio_fitter, source, target)

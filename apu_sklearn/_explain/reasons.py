@@ -43,7 +43,7 @@ class Explainer:
         return self.encoder._input_names()
 
     def effects(self, X: Array, origins: Array) -> Array:
-        """Return the effect (n_rows, n_origins) of the numbers that share each of the `origins`.
+        """Return the effect (n_samples, n_origins) of the numbers that share each of the `origins`.
 
         Only cells that are not usual are tried.
         """

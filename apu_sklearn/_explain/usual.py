@@ -67,7 +67,7 @@ class Usual:
         return " to ".join(dict.fromkeys(in_words(end, role) for end in ends))
 
     def _rarity(self, outputs: Sequence[Output], own: Array, values: Array) -> str:
-        """Say how common a row's category is, or its gap, or its being filled where few are."""
+        """Say how common a row's category is, or its being missing, or filled where few are."""
         if self.shares is None:
             return ""
         levels = [i for i in own if outputs[i].role == "level"]
@@ -104,7 +104,7 @@ def _round_ends(ends: Array, role: str) -> Array:
 
 
 def find_usual(X: Matrix, scores: Array, share: float, outputs: Sequence[Output]) -> Usual:
-    """Describe the encoded rows (n_rows, n_outputs), but for the `share` with the top scores."""
+    """Describe the encoded rows (n_samples, n_outputs), but for the `share` with the top scores."""
     ordinary = np.flatnonzero(scores <= np.quantile(scores, 1 - share))
     some = take(X, np.sort(np.random.default_rng(0).permutation(ordinary)[:_ROWS]))
     # In a column that is filled in fewer rows, every quantile of the range is 0.
@@ -122,7 +122,7 @@ def find_usual(X: Matrix, scores: Array, share: float, outputs: Sequence[Output]
         row[own] = own == (most := own[np.argmax(means[own])])
         rank = (roles == "rank") & (columns == j)
         row[rank] = some[np.argmax(some[:, most]), rank]
-    # The medians that fill the gaps would narrow a range.
+    # The medians that fill the missing values would narrow a range.
     for i in np.flatnonzero(roles == "gap"):
         own = np.flatnonzero((columns == columns[i]) & np.isin(roles, MEASURES))
         if len(known := some[np.ix_(some[:, i] == 0, own)]):

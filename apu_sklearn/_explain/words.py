@@ -12,7 +12,7 @@ from ..preprocessing._columns import Column, is_missing
 from ..preprocessing._styles import Style, read
 from ..preprocessing._zones import zone_in_words
 
-#: What stands for a gap.
+#: What stands for a missing value.
 EMPTY = "empty"
 # A longer cell would crowd out the other reasons.
 _LONGEST = 60

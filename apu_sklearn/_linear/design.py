@@ -117,13 +117,13 @@ class Design:
         return self.basis.to_gradient(weighted_sum, total)
 
     def scored_blocks(self, name: str, x: Array) -> Iterator[tuple[slice, Matrix, Array]]:
-        """Yield each block with its scores, of shape (n_points, n_rows)."""
+        """Yield each block with its scores, of shape (n_points, n_samples)."""
         coef, intercept = self.coefficients(x)
         for rows, block in self.blocks(name):
             yield rows, block, coef @ block.T + intercept[:, None]
 
     def scores(self, name: str, x: Array) -> Array:
-        """Return the scores of a whole set, of shape (n_points, n_rows)."""
+        """Return the scores of a whole set, of shape (n_points, n_samples)."""
         return np.hstack([scores for _, _, scores in self.scored_blocks(name, x)])
 
     def weighted_sum(self, name: str, weights: Array) -> Array:
@@ -232,7 +232,7 @@ def _variances(sets: Samples, Z: Named[Array]) -> Array:
 
 
 def nystroem_axes(features: FeatureMap) -> Array:
-    """Return the map from kernel values to orthonormal coordinates of the kernel's space.
+    """Return the map from kernel values to orthonormal coordinates of the kernel's feature map.
 
     The Gram matrix is centred: with a free intercept that loses nothing, and its eigenvectors are
     then close to the data's principal axes.

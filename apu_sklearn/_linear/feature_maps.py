@@ -64,7 +64,7 @@ def draw_landmarks(sets: Samples, n_components: Any) -> Matrix:
 
 
 # --------------------------------------------------------------------------------------------------
-# The feature spaces that a fit may choose among.
+# The feature maps that a fit may choose among.
 # --------------------------------------------------------------------------------------------------
 
 # Multiples of 1 / (typical squared distance). A search starts from the second.
@@ -89,7 +89,7 @@ class FeatureCandidate:
     gamma: float | None = None
     #: For a linear model: the column scaling, which is folded into the coefficients.
     units: Embedding | None = None
-    #: By how much its held-out risk must beat the other spaces'.
+    #: By how much its held-out risk must beat the other feature maps'.
     handicap: float = 0.0
     #: Whether it is unlikely to win and costly to try, so that a few penalties must do.
     is_long_shot: bool = False
@@ -120,13 +120,13 @@ class FeatureCandidate:
         return unrotated_design(tuning_sample, self.features, nystroem_axes(self.features))
 
     def with_landmarks(self, rows: Matrix) -> "FeatureCandidate":
-        """Return the same kernel on other landmark rows. A linear space stays as it is."""
+        """Return the same kernel on other landmark rows. A linear feature map stays as it is."""
         if self.features.landmarks is None or self.features.embedding is None:
             return self
         return replace(self, features=replace(self.features, landmarks=self.features.embed(rows)))
 
     def sketch(self, sets: Samples, size: int) -> Design:
-        """Return a design of about `size` features, which is enough to compare spaces on."""
+        """Return a design of about `size` features, which is enough to compare feature maps on."""
         if (landmarks := self.features.landmarks) is not None:
             return replace(
                 self, features=replace(self.features, landmarks=landmarks[:size])
@@ -138,7 +138,7 @@ class FeatureCandidate:
 def default_rbf(landmarks: Array) -> FeatureMap:
     """Return the features ``exp(−2·|x − landmark|² / d²)``, for models that tune no width.
 
-    `landmarks` has the shape (n_landmarks, n_columns), and d² is their median squared distance.
+    `landmarks` has the shape (n_landmarks, n_features), and d² is their median squared distance.
     """
     return FeatureMap(None, landmarks, "rbf", 2 / typical_scales(landmarks, "rbf")[0])
 
@@ -221,7 +221,9 @@ class Embeddings:
         else:
             path = [FeatureCandidate(FeatureMap(None, rows, "rbf", gamma), "rbf", gamma)]
         coordinates = FeatureMap(self.for_graph, no_data=self.no_data)
-        return [replace(space, kernel="graph", coordinates=coordinates) for space in path]
+        return [
+            replace(feature_map, kernel="graph", coordinates=coordinates) for feature_map in path
+        ]
 
     def graph_rival(self, n_components: Any = "auto") -> FeatureCandidate:
         """Return the one graph kernel that is tried beside other kernels."""
@@ -238,7 +240,7 @@ class Embeddings:
 
 @dataclass
 class FeatureGrid:
-    """The spaces to choose among: a path of kernel widths for each embedding, and others."""
+    """The feature maps to choose among: a path of kernel widths for each embedding, and others."""
 
     tuning_sample: Samples
     kernel_paths: list[list[FeatureCandidate]] = field(default_factory=list)
@@ -249,13 +251,13 @@ class FeatureGrid:
     @property
     def usual(self) -> list[FeatureCandidate]:
         """All but the narrowest kernels."""
-        return [space for path in self.kernel_paths for space in path[:3]] + self.others
+        return [feature_map for path in self.kernel_paths for feature_map in path[:3]] + self.others
 
     @classmethod
     def build(
         cls, sets: Samples, kernel: Any = "auto", gamma: Any = "auto", n_components: Any = "auto"
     ) -> "FeatureGrid":
-        """List the spaces for the estimators' parameters of the same names."""
+        """List the feature maps for the estimators' parameters of the same names."""
         sample, named = sets.sample(TUNING_ROWS), "rbf" if is_auto(kernel) else kernel
         if named == "graph":
             path = Embeddings(sample).graph_path(n_components, gamma)
@@ -282,7 +284,7 @@ class FeatureGrid:
                 units = _with_unseen_columns(units, sample)
             linear = FeatureCandidate(FeatureMap(), "linear", units=units)
             if is_auto(kernel) and found.text_like:
-                grid.others = _text_spaces(found.topics, units)
+                grid.others = _text_feature_maps(found.topics, units)
             elif is_auto(kernel):
                 # Rows beyond the limits are clipped in training, but not when the model predicts.
                 features = FeatureMap(no_data=found.no_data)
@@ -294,17 +296,17 @@ class FeatureGrid:
 
     @classmethod
     def for_blend(cls, found: Embeddings, n_components: int) -> "FeatureGrid":
-        """List the default spaces, for models that need not be linear in the user's columns."""
+        """List the default maps, for models that need not be linear in the user's columns."""
         landmarks, embeddings = draw_landmarks(found.sets, n_components), found.for_kernel("rbf")
         others = [FeatureCandidate(FeatureMap(embeddings[-1], no_data=found.no_data), "linear")]
         if found.text_like:
-            others = _text_spaces(found.topics, found.units)
+            others = _text_feature_maps(found.topics, found.units)
         elif len(found.units.columns) > MAX_ROTATED:
             others = []
         return cls(found.sets, found.kernel_paths("rbf", landmarks), others)
 
 
-def _text_spaces(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:
+def _text_feature_maps(topics: Embedding, units: Embedding) -> list[FeatureCandidate]:
     raw = FeatureCandidate(
         FeatureMap(), "linear", units=units, handicap=_RAW_TEXT_HANDICAP, is_long_shot=True
     )

@@ -45,7 +45,7 @@ class Graph:
     n_neighbours: int
 
     def nearest(self, Z: Array, n_spare: int = 0) -> Array:
-        """Return for embedded rows their nearest nodes, (n_rows, n_neighbours + n_spare) at most.
+        """Return embedded rows' nearest nodes, (n_samples, n_neighbours + n_spare) at most.
 
         A node is not its own neighbour, so training rows are treated as new ones will be.
         """
@@ -63,7 +63,7 @@ class Graph:
 
 
 def _averaging(neighbours: Array, values: Array) -> sparse.csr_matrix:
-    """Return the matrix (n_rows, n_nodes) that averages `values` over each row's `neighbours`."""
+    """Return the matrix (n_samples, n_nodes) that averages `values` over the `neighbours`."""
     n_rows, count = neighbours.shape
     shares = np.full(neighbours.size, 1 / count, values.dtype)
     starts = count * np.arange(n_rows + 1)
@@ -122,7 +122,7 @@ def _choose_nodes(Z: Array, groups: Array, rng: np.random.Generator) -> Array:
 def fit_graph_features(
     sets: Samples, rbf: FeatureMap, coordinates: FeatureMap
 ) -> tuple[FeatureMap, Named[Array]]:
-    """Return the smoothed feature map, and each set's features (n_rows, n_landmarks) under it.
+    """Return the smoothed feature map, and each set's features (n_samples, n_landmarks) under it.
 
     Here a row's neighbours lie outside its own group, as those of a new row will. With too few
     distinct rows for a graph, the features stay as they are.

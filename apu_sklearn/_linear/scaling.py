@@ -253,10 +253,10 @@ def fit_no_data(sets: Samples, units: Embedding) -> NoData | None:
     return NoData(units.columns[idle], units.center[idle], reach[idle]) if len(idle) else None
 
 
-def telling_columns(sets: Samples, columns: Array, is_text: bool) -> Array:
+def discriminative_columns(sets: Samples, columns: Array, is_text: bool) -> Array:
     """Return the positions in `columns` of those that tell any set from U_tr, in ascending order.
 
-    Without U_tr, the last set takes its place. A column must reach ``G > 2·log(n_columns)``, which
+    Without U_tr, the last set takes its place. A column must reach ``G > 2·log(n_features)``, which
     only a few do by chance however wide the table is. Keeping a fixed number of the best would keep
     noise that happens to part these very rows, and so flatter every held-out score.
     """

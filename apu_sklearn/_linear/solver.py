@@ -239,7 +239,7 @@ _BATCH_NUMBERS = 2**25
 
 @dataclass(frozen=True)
 class Solver:
-    """Minimises one risk. `weights` holds an array of shape (n_problems, n_rows) for each set."""
+    """Minimises one risk. `weights` holds an array (n_problems, n_samples) for each set."""
 
     risk: Risk
     max_iter: int = 500

@@ -23,7 +23,7 @@ from .held_out import HeldOut, Priors
 from .solver import Solution, Solver
 
 # --------------------------------------------------------------------------------------------------
-# Choosing a feature space and a penalty by cross-validation, with no labels.
+# Choosing a feature map and a penalty by cross-validation, with no labels.
 # --------------------------------------------------------------------------------------------------
 
 #: Groups of penalties. Each group is solved as one batch, starting from where the last one ended.
@@ -32,7 +32,7 @@ ALPHAS = ((1e-2, 2e-3, 4e-4), (8e-5, 1.6e-5, 3e-6))
 FEW_ALPHAS = ((1.5e-3, 1.2e-4, 1e-5),)
 # The gap in risk, as a multiple of the held-out noise, at which a weight falls by a factor e.
 _TEMPERATURE = 0.5
-# Spaces are compared on this many features each, and only the best get all of theirs.
+# Feature maps are compared on this many features each, and only the best get all of theirs.
 _SKETCH = 300
 # A narrower kernel is worth a try while the last one was within this risk of the best.
 _NEAR_BEST = 0.005
@@ -55,9 +55,9 @@ def scaled(alphas: Sequence[Sequence[float]], factor: float) -> list[list[float]
 
 @dataclass(frozen=True)
 class Candidate:
-    """One space and penalty: each fold's solution, and how they did on the rows left out."""
+    """One feature map and penalty: each fold's solution, and how they did on the rows left out."""
 
-    space: FeatureCandidate
+    feature_map: FeatureCandidate
     alpha: float
     solution: Solution
     scores: Named[Array]
@@ -100,16 +100,16 @@ class CrossValidation:
 
     @property
     def graph_margin(self) -> float:
-        """By how much the graph kernel's risk must beat another space's."""
+        """By how much the graph kernel's risk must beat another feature map's."""
         return max(_GRAPH_COST * self.noise, _LEAST_GRAPH_GAIN * self.solver.scale)
 
-    def run(self, space: FeatureCandidate, design: Design) -> list[Candidate]:
+    def run(self, feature_map: FeatureCandidate, design: Design) -> list[Candidate]:
         """Fit every fold at every penalty."""
         solver, n_folds, n_problems = self.solver.rough, len(self.folds), len(self.weights.U_tr)
         candidates = []
         last: Array | None = None
         groups, flat = self.alphas, [alpha for group in self.alphas for alpha in group]
-        if space.is_long_shot:
+        if feature_map.is_long_shot:
             groups = [flat[1::3] or flat]
         for group in groups:
             weights = self.weights.map(partial(np.tile, reps=(len(group), 1)))
@@ -125,10 +125,10 @@ class CrossValidation:
                 part = slice(i * n_folds, (i + 1) * n_folds)
                 values = self._held_out(scores, part)
                 weakness = np.log(flat[0] / alpha) if alpha else 0.0
-                cost = _WIDTH_COST * space.narrowness + _ALPHA_COST * weakness
-                risk = self.judge(values) + space.handicap + self.noise * cost
+                cost = _WIDTH_COST * feature_map.narrowness + _ALPHA_COST * weakness
+                risk = self.judge(values) + feature_map.handicap + self.noise * cost
                 candidates.append(
-                    Candidate(space, alpha, solution.part(part), values, risk, method)
+                    Candidate(feature_map, alpha, solution.part(part), values, risk, method)
                 )
         return candidates
 
@@ -162,9 +162,11 @@ def explore(
     n_jobs: int | None = None,
     scale: float = 1.0,
 ) -> Iterator[tuple[float, T]]:
-    """Yield the risk and the result of `attempt` on each space that is worth it."""
-    spaces = [*(path[1] for path in grid.kernel_paths), *grid.others]
-    found = side_by_side(attempt, ((space,) for space in spaces), n_jobs, require="sharedmem")
+    """Yield the risk and the result of `attempt` on each feature map that is worth it."""
+    feature_maps = [*(path[1] for path in grid.kernel_paths), *grid.others]
+    found = side_by_side(
+        attempt, ((feature_map,) for feature_map in feature_maps), n_jobs, require="sharedmem"
+    )
     yield from found
     risks = [risk for risk, _ in found]
     if not grid.kernel_paths:
@@ -173,8 +175,8 @@ def explore(
     middle = min(risks[: len(grid.kernel_paths)])
     wider, _, *narrower = grid.kernel_paths[risks.index(middle)]
     narrower_risks = []
-    for space in narrower:
-        risk, result = attempt(space)
+    for feature_map in narrower:
+        risk, result = attempt(feature_map)
         narrower_risks.append(risk)
         yield risk, result
         if risk > min(risks + narrower_risks) + scale * _NEAR_BEST:
@@ -190,19 +192,24 @@ def search(
     n_jobs: int | None = None,
     report: Callable[[str], Any] | None = None,
 ) -> tuple[list[Candidate], Design]:
-    """Return the candidates of the best space, and its design. `quick` ranks the spaces."""
+    """Return the candidates of the best feature map, and its design. `quick` ranks the maps."""
 
-    def run(trial: CrossValidation, space: FeatureCandidate, design: Design) -> list[Candidate]:
-        candidates = trial.run(space, design)
+    def run(
+        trial: CrossValidation, feature_map: FeatureCandidate, design: Design
+    ) -> list[Candidate]:
+        candidates = trial.run(feature_map, design)
         if report is not None:
             best, size = best_of(candidates), len(design.basis.variances)
             report(
-                f"{space}, {size} features: held-out risk {best.risk:.4f} at alpha={best.alpha:.2g}"
+                f"{feature_map}, {size} features: held-out risk {best.risk:.4f} "
+                f"at alpha={best.alpha:.2g}"
             )
         return candidates
 
-    def sketch(space: FeatureCandidate) -> tuple[float, FeatureCandidate]:
-        return best_of(run(quick, space, space.sketch(quick.folds.sets, _SKETCH))).risk, space
+    def sketch(feature_map: FeatureCandidate) -> tuple[float, FeatureCandidate]:
+        return best_of(
+            run(quick, feature_map, feature_map.sketch(quick.folds.sets, _SKETCH))
+        ).risk, feature_map
 
     finalists = grid.usual
     if len(finalists) > 1:
@@ -211,7 +218,7 @@ def search(
             strict=True,
         )
         # A kernel gains more from its other landmarks than a linear model from its other axes.
-        is_kernel = [space.features.landmarks is not None for space in ranked]
+        is_kernel = [feature_map.features.landmarks is not None for feature_map in ranked]
         finalists = [ranked[i] for i in sorted({0, int(np.argmax(is_kernel))})]
         if grid.graph is not None:
             few, graph_risk = quick.folds.sets, sketch(grid.graph)[0] + quick.graph_margin
@@ -227,10 +234,10 @@ def search(
 
     def final_risk(outcome: tuple[list[Candidate], Design]) -> float:
         best = best_of(outcome[0])
-        return best.risk + (trial.graph_margin if best.space is grid.graph else 0)
+        return best.risk + (trial.graph_margin if best.feature_map is grid.graph else 0)
 
-    designs = ((space, space.design(grid.tuning_sample)) for space in finalists)
-    return min(((run(trial, space, d), d) for space, d in designs), key=final_risk)
+    designs = ((feature_map, feature_map.design(grid.tuning_sample)) for feature_map in finalists)
+    return min(((run(trial, feature_map, d), d) for feature_map, d in designs), key=final_risk)
 
 
 def near_best(risks: Array, noise: float) -> Array:
@@ -247,9 +254,10 @@ def near_best(risks: Array, noise: float) -> Array:
 NegativeWeights = Callable[[Folds], Array]
 
 
-# Penalties on one space give much the same model, so more of them are averaged than in the blend.
+# Penalties on one feature map give much the same model, so more of them are averaged than in the
+# blend.
 _TOLERANCE = 4
-# Feature spaces differ so much that this many steps of the solver rank them.
+# Feature maps differ so much that this many steps of the solver rank them.
 _SKETCH_STEPS = 15
 # With this many rows of each set for each coefficient, training rows score like held-out ones.
 _ROWS_PER_COEFFICIENT = 200
@@ -259,7 +267,7 @@ class Fit(NamedTuple):
     """An uncalibrated model and the record of its fit."""
 
     model: LinearScore
-    space: FeatureCandidate
+    feature_map: FeatureCandidate
     alpha: float
     held_out: HeldOut | None
     solution: Solution
@@ -300,7 +308,7 @@ class RiskMinimiser:
         )
 
     def grid(self, sets: Sets) -> FeatureGrid:
-        """List the spaces to choose among."""
+        """List the feature maps to choose among."""
         return FeatureGrid.build(sets, self.kernel, self.gamma, self.n_components)
 
     def choose(self, grid: FeatureGrid) -> tuple[Candidate, Design]:
@@ -327,7 +335,7 @@ class RiskMinimiser:
         return _average(candidates, unscored), design
 
     def fit(self, sets: Sets, hold_out: bool = True) -> Fit:
-        """Fit the best model to sets of finite numbers, each of shape (n_rows, n_columns).
+        """Fit the best model to sets of finite numbers, each of shape (n_samples, n_features).
 
         Without `hold_out`, held-out scores come only if they are free.
         """
@@ -338,23 +346,36 @@ class RiskMinimiser:
             and not is_auto(self.alpha)
             and not (hold_out and len(sets.target.labeled))
         ):
-            space = grid.usual[0]
+            feature_map = grid.usual[0]
             return self._fit_one(
-                sets, space, space.design_for_one(grid.tuning_sample), float(self.alpha), hold_out
+                sets,
+                feature_map,
+                feature_map.design_for_one(grid.tuning_sample),
+                float(self.alpha),
+                hold_out,
             )
         best, design = self.choose(grid)
         if grid.tuning_sample.is_subsample:
-            return self._fit_one(sets, best.space, design, best.alpha, hold_out)
+            return self._fit_one(sets, best.feature_map, design, best.alpha, hold_out)
         # The folds' average costs nothing, and is more accurate than one fit to all the rows.
         model = design.model(best.solution.x.mean(axis=0))
         return Fit(
-            model, best.space, best.alpha, HeldOut(best.scores, sets, self.priors), best.solution
+            model,
+            best.feature_map,
+            best.alpha,
+            HeldOut(best.scores, sets, self.priors),
+            best.solution,
         )
 
     def _fit_one(
-        self, sets: Sets, space: FeatureCandidate, design: Design, alpha: float, hold_out: bool
+        self,
+        sets: Sets,
+        feature_map: FeatureCandidate,
+        design: Design,
+        alpha: float,
+        hold_out: bool,
     ) -> Fit:
-        """Fit one space and penalty to all the rows. `design` is on the tuning sample."""
+        """Fit one feature map and penalty to all the rows. `design` is on the tuning sample."""
         alphas, start, held_out = np.array([alpha]), None, None
         folds = Folds.hold_out(sets) if hold_out else Folds.whole(sets)
         if design.sets.is_subsample:
@@ -392,4 +413,4 @@ class RiskMinimiser:
         if hold_out and not is_tall:
             start = solution.x
             solution = solve(self.solver, Folds.whole(sets))
-        return Fit(design.model(solution.x[0]), space, alpha, held_out, solution)
+        return Fit(design.model(solution.x[0]), feature_map, alpha, held_out, solution)

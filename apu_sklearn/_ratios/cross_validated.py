@@ -20,23 +20,23 @@ from ..risks._formulas import Risk
 from .trees import boosting, tree_embedding
 from .wrapped import fit_ratios, log_loss
 
-# Contrasts rank rows and pick the features for the risks, for which this many are enough.
+# Density ratios rank rows and pick the features for the risks, for which this many are enough.
 _LANDMARKS = 400
 
 
 @dataclass(frozen=True)
-class Contrast:
+class DensityRatio:
     """Each fold's model of the log ratio of two sets, and the held-out scores of all the sets."""
 
     models: list[DecisionFunction]
     scores: Named[Array]
     description: str
-    #: For a kernel model: the held-out loss of each space that was tried.
+    #: For a kernel model: the held-out loss of each feature map that was tried.
     losses: tuple[tuple[float, FeatureCandidate], ...] = ()
-    #: For an average: the contrasts that it is made of.
-    parts: tuple["Contrast", ...] = ()
+    #: For an average: the density ratios that it is made of.
+    parts: tuple["DensityRatio", ...] = ()
 
-    def extended(self, sample: Samples, sets: Samples) -> "Contrast":
+    def extended(self, sample: Samples, sets: Samples) -> "DensityRatio":
         """Score the rows beyond the sample too, by one fold's model as the held-out rows were."""
         scores = sets.X.map(self.models[0])
         for name, part in sample.items():
@@ -57,20 +57,20 @@ def _judge(
     return lambda scores: log_loss(pair, scores.pick(*names))
 
 
-def wrapped_contrast(
+def wrapped_ratio(
     estimator: Any,
     folds: Folds,
     weights: Named[Array],
     names: tuple[str, str],
     n_jobs: int | None = None,
-) -> Contrast:
+) -> DensityRatio:
     """Tell the two named sets apart with any classifier."""
     models = fit_ratios(estimator, folds.pair(*names), weights.pick(*names), n_jobs)
-    return Contrast(list(models), folds.held_out_scores(models), type(estimator).__name__)
+    return DensityRatio(list(models), folds.held_out_scores(models), type(estimator).__name__)
 
 
-class Contraster:
-    """Fits contrasts among some sets, on features that are built once for all of them.
+class RatioFitter:
+    """Fits density ratios among some sets, on features that are built once for all of them.
 
     Given a `wrapped` classifier, it uses that alone, on rows of any kind.
     """
@@ -84,14 +84,14 @@ class Contraster:
             self._tree_rows: dict[int, tuple[Matrix, Array]] = {}
             self._designs: dict[int, Design] = {}
 
-    def fit(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+    def fit(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
         """Return the average of the two models that has the least held-out loss.
 
-        `weights` has the shape (n_folds, n_rows) for each set, and `names` picks the two to tell
+        `weights` has the shape (n_folds, n_samples) for each set, and `names` picks the two to tell
         apart. The first gets the high scores.
         """
         if self.wrapped is not None:
-            return wrapped_contrast(self.wrapped, folds, weights, names, self.n_jobs)
+            return wrapped_ratio(self.wrapped, folds, weights, names, self.n_jobs)
         kernel, trees = self.kernel(folds, weights, names), self.boosted(folds, weights, names)
         judge = _judge(folds, weights, names)
 
@@ -101,7 +101,7 @@ class Contraster:
         # Each keeps some weight: where one is sure and wrong, the other seldom is.
         share = min((0.2, 0.35, 0.5, 0.65, 0.8), key=lambda share: judge(mixed(share)))
         pairs = zip(kernel.models, trees.models, strict=True)
-        return Contrast(
+        return DensityRatio(
             [Blend(pair, np.array([share, 1 - share])) for pair in pairs],
             mixed(share),
             f"{kernel.description} and boosted trees",
@@ -109,32 +109,32 @@ class Contraster:
             (kernel, trees),
         )
 
-    def kernel(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+    def kernel(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
         """Fit a tuned logistic model."""
-        solver = Solver(Risk(_formulas.contrast, "logistic", "none"), max_iter=40)
+        solver = Solver(Risk(_formulas.supervised, "logistic", "none"), max_iter=40)
         own = _only(weights, names).map(normalised)
         trial = CrossValidation(
             solver, folds, own, _judge(folds, weights, names), alphas=FEW_ALPHAS
         )
 
-        def attempt(space: FeatureCandidate) -> tuple[float, Candidate]:
-            if id(space) not in self._designs:
-                self._designs[id(space)] = space.design(self.sets)
-            found = best_of(trial.run(space, self._designs[id(space)]))
+        def attempt(feature_map: FeatureCandidate) -> tuple[float, Candidate]:
+            if id(feature_map) not in self._designs:
+                self._designs[id(feature_map)] = feature_map.design(self.sets)
+            found = best_of(trial.run(feature_map, self._designs[id(feature_map)]))
             return found.risk, found
 
         candidates = [found for _, found in explore(self.grid, attempt, self.n_jobs)]
         best = best_of(candidates)
-        design = self._designs[id(best.space)]
+        design = self._designs[id(best.feature_map)]
         models: list[DecisionFunction] = [design.model(x) for x in best.solution.x]
-        return Contrast(
+        return DensityRatio(
             models,
             best.scores,
-            str(best.space),
-            tuple((c.risk, c.space) for c in candidates),
+            str(best.feature_map),
+            tuple((c.risk, c.feature_map) for c in candidates),
         )
 
-    def boosted(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> Contrast:
+    def boosted(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
         """Fit boosted trees."""
         # Noise is fitted sooner in few rows, and more than this many rounds gain little in many.
         size = sum(folds.sets[name].effective_size for name in names)
@@ -143,11 +143,11 @@ class Contraster:
 
     def trees(
         self, estimator: Any, folds: Folds, weights: Named[Array], names: tuple[str, str]
-    ) -> Contrast:
+    ) -> DensityRatio:
         """Fit any trees."""
-        found = wrapped_contrast(estimator, self.for_trees(folds), weights, names, self.n_jobs)
+        found = wrapped_ratio(estimator, self.for_trees(folds), weights, names, self.n_jobs)
         models: list[DecisionFunction] = [self.tree_features.then(model) for model in found.models]
-        return Contrast(models, found.scores, "boosted trees")
+        return DensityRatio(models, found.scores, "boosted trees")
 
     def for_trees(self, folds: Folds) -> Folds:
         """Return folds of these sets, or of the whole that they sample, on the trees' columns."""

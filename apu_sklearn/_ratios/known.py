@@ -46,7 +46,7 @@ FULL, LIGHT = Effort(80, 40, 20_000, False), Effort(45, 24, 10_000, True)
 
 
 class Known(NamedTuple):
-    """Models of the bounded log ratio, and how much the forest uses each column (n_columns,)."""
+    """Models of the bounded log ratio, and how much the forest uses each column (n_features,)."""
 
     models: tuple[DecisionFunction, ...]
     importances: Array

@@ -7,7 +7,7 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 
 from .._linear.feature_maps import Embeddings
 from .._linear.fitted import Embedding, FeatureMap
-from .._linear.scaling import fit_ranks, fit_topics, g_statistic, telling_columns
+from .._linear.scaling import discriminative_columns, fit_ranks, fit_topics, g_statistic
 from .._utils.compute import dense, row_blocks
 from .._utils.types import Array
 from .._validation.sets import Pair, Sample
@@ -17,7 +17,7 @@ from .._validation.sets import Pair, Sample
 # --------------------------------------------------------------------------------------------------
 
 # Trees split one column at a time, which is slow and weak on wide measurements such as pixels. Past
-# this width, they get this many singular vectors and the telling columns.
+# this width, they get this many singular vectors and the discriminative columns.
 _WIDTH, _COMPONENTS = 300, 50
 # Boosting makes no smaller leaf, so it cannot use a column that varies in fewer rows.
 _LEAF_ROWS = 10
@@ -31,7 +31,7 @@ def default_forest(n_trees: int = 100) -> ExtraTreesClassifier:
 
 
 def importances_of(forest: ExtraTreesClassifier) -> Array:
-    """Return each column's share (n_columns,) of a forest's gain, or zeros if it gained nothing."""
+    """Return each column's share (n_features,) of a forest's gain, or zeros if it has none."""
     with np.errstate(invalid="ignore"):
         return np.nan_to_num(forest.feature_importances_)
 
@@ -57,13 +57,13 @@ def _ranks_for_trees(ranks: Embedding, kept: Array, limit: float) -> Embedding:
     )
 
 
-def _with_telling_columns(topics: Embedding, found: Embeddings) -> Embedding:
+def _with_discriminative_columns(topics: Embedding, found: Embeddings) -> Embedding:
     """Put beside the singular vectors the columns that tell the sets apart.
 
     The vectors follow what many columns share, so they lose a signal that lies in a few.
     """
     units, beside = found.units, None
-    if len(kept := telling_columns(found.sets, units.columns, found.text_like)):
+    if len(kept := discriminative_columns(found.sets, units.columns, found.text_like)):
         chosen = Embedding(units.columns[kept], units.center[kept], units.scale[kept])
         ranks, _ = fit_ranks(found.sets, chosen)
         beside = _ranks_for_trees(ranks, np.arange(len(kept)), units.limit)
@@ -73,17 +73,18 @@ def _with_telling_columns(topics: Embedding, found: Embeddings) -> Embedding:
 def tree_embedding(found: Embeddings) -> Embedding:
     """Return the columns that trees get: ranks, so that skewed ones split well.
 
-    Text and wide tables give their leading singular vectors, and the ranks of telling columns only.
+    Text and wide tables give their leading singular vectors, and the ranks of discriminative
+    columns only.
     """
     if found.text_like:
         topics = found.topics
         assert topics.components is not None
         leading = replace(topics, components=topics.components[:, :_COMPONENTS].copy())
-        return _with_telling_columns(leading, found)
+        return _with_discriminative_columns(leading, found)
     ranks, _ = found.ranks
     assert ranks.knots is not None
     if sum(knots.shape[1] > 2 for knots in ranks.knots) > _WIDTH:
-        return _with_telling_columns(fit_topics(found.sets, found.units, _COMPONENTS), found)
+        return _with_discriminative_columns(fit_topics(found.sets, found.units, _COMPONENTS), found)
     varying = sum(
         (dense(X[:, ranks.columns]) != ranks.center).sum(axis=0) for X in found.sets.floats()
     )
@@ -117,7 +118,7 @@ _TREE_COLUMNS = 40
 
 
 def shares_below(sample: Sample) -> Array:
-    """Return each column's share of the weight up to each bin, (n_columns, n_bins)."""
+    """Return each column's share of the weight up to each bin, (n_features, n_bins)."""
     width, shares = sample.X.shape[1], np.zeros(sample.X.shape[1] * _BINS)
     for rows in row_blocks(len(sample), 16 * width, 2**20):
         bins = ((sample.X[rows].clip(-1, 1) + 1) * (_BINS // 2) + 0.5).astype(np.intp)

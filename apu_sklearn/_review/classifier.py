@@ -41,9 +41,9 @@ class WarnedScoreMixin(LogOddsMixin):
         ----------
         X : array, sparse matrix, DataFrame or list of dict
             Rows with the columns that `fit` saw.
-        y : array-like of shape (n_rows,)
+        y : array-like of shape (n_samples,)
             Their labels.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
             One weight for each row.
 
         Returns
@@ -160,20 +160,20 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         ----------
         X : DataFrame, array, sparse matrix or list of str
             The rows of all periods as they come, in any order.
-        y : array-like of shape (n_rows,)
+        y : array-like of shape (n_samples,)
             1 for the cases that have been confirmed from outside so far, and 0 for all other rows.
-        periods : array-like of shape (n_rows,) or str, default=None
+        periods : array-like of shape (n_samples,) or str, default=None
             Each row's period, as dates, numbers, text such as ``"2024-03"`` or an ordered
             categorical; or the name of such a column, of which only the weekday and hour are then
             features. With one period, or None, this is a plain PU model.
-        verdicts : array-like of shape (n_rows,), default=None
+        verdicts : array-like of shape (n_samples,), default=None
             1 or 0 for the rows that were reviewed, however they were picked. Otherwise NaN, None
             or -1.
-        draw_chances : array-like of shape (n_rows,), default=None
+        draw_chances : array-like of shape (n_samples,), default=None
             For the rows of an `audit`, their `draw_chance`. Otherwise NaN.
-        groups : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_samples,), default=None
             Rows that share a value, such as a customer's, stay in one fold.
-        confirmed_at : array-like of shape (n_rows,) or str, default=None
+        confirmed_at : array-like of shape (n_samples,) or str, default=None
             The date of each confirmation, and a gap elsewhere; or the name of such a column, which
             is then no feature. `periods` must be dates too. A confirmation with no date counts as
             coming at the table's latest date.

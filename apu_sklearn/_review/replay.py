@@ -142,7 +142,7 @@ def replay(
         period's own confirmations are hidden and the earlier ones taken as known, which flatters.
     budget : int, default=100
         The reviews in each period.
-    against : dict of array-like of shape (n_rows,), default=None
+    against : dict of array-like of shape (n_samples,), default=None
         Rankings of your own by name, each as it stood at the time. A high score is reviewed first.
     n_periods : int, default=6
         The most periods to replay.

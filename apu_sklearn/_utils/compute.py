@@ -100,7 +100,7 @@ RANKING_ROWS = 2000
 #: The model of novelty, which needs to see only the larger new kinds.
 NOVELTY_ROWS = 3000
 #: Estimating the priors and looking for drift, which rest on the tails of the scores.
-SURVEY_ROWS = 16_000
+ESTIMATION_ROWS = 16_000
 #: The nodes of the neighbours' graph, from all the sets together. Each row is compared with all.
 GRAPH_ROWS = 20_000
 #: Weighing and calibrating the blend's members, which reads only their scores.

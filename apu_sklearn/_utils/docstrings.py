@@ -158,13 +158,13 @@ _PARTS = {
             :class:`~apu_sklearn.preprocessing.TableEncoder` is applied to them.
         """,
     "groups": """
-        groups : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_samples,), default=None
             A value for each row of every set, in stack order. Rows that share one, such as a
             customer's, stay in one fold and count once in every variance. Exact copies of a row
             are treated so without being asked.
         """,
     "labels": """
-        y_tr, y_te : array-like of shape (n_rows of U_tr,) and (n_rows of U_te,), default=None
+        y_tr, y_te : array-like of shape (n_samples of U_tr,) and (n_samples of U_te,), default=None
             The true class of some rows: 1, 0, or -1, NaN or None where it is unknown. They say
             what share is positive only if the rows were picked at random; for verdicts on a queue,
             see `ReviewClassifier`.
@@ -177,7 +177,7 @@ _PARTS = {
             model looks better than it is.
         """,
     "negative_weights": """
-        weights : array-like of shape (n_rows of U_tr,)
+        weights : array-like of shape (n_samples of U_tr,)
             The probability that each row of U_tr is negative.
         """,
     "risk_returns": """

@@ -95,7 +95,7 @@ def stack(
     X : array, sparse matrix, DataFrame or list of str
         A copy of the rows, in the order given. A DataFrame gets a new index, and each
         categorical column gets the categories of all the sets.
-    sets : ndarray of shape (n_rows,)
+    sets : ndarray of shape (n_samples,)
         ``"P"``, ``"U_tr"`` or ``"U_te"`` for each row. That of a labeled row ends in ``+`` or
         ``-``, so scikit-learn's tools carry the labels along.
 

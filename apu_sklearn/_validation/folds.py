@@ -145,7 +145,7 @@ def _copies(tables: Named[Table], numeric: bool, trusts_P: bool) -> Array | None
 
 
 def group_codes(values: Iterable[Any]) -> Array:
-    """Number the groups. A row with a gap is a group of its own."""
+    """Number the groups. A row with a missing value is a group of its own."""
     return codes_of(object() if is_blank(value) else tidy(value) for value in values)
 
 
@@ -154,7 +154,7 @@ def check_groups(groups: Any, rows: Named[Array]) -> Named[Array] | None:
     if groups is None:
         return None
     if nw.dependencies.is_into_series(groups):
-        # NumPy would round long IDs beside a gap.
+        # NumPy would round long IDs beside a missing value.
         groups = nw.from_native(groups, series_only=True).to_list()
     n, values = sum(map(len, rows)), np.asarray(groups, dtype=object)
     if values.shape != (n,):
@@ -289,7 +289,7 @@ def _stated_places(sets: Samples, n_folds: int) -> Named[Array] | None:
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Samples, with a mask of shape (n_folds, n_rows) for each that marks the training rows."""
+    """Samples, with a mask of shape (n_folds, n_samples) for each that marks the training rows."""
 
     sets: Samples
     masks: Named[Array]

@@ -90,7 +90,7 @@ def _united(column: Any, parts: Named[Any]) -> Named[Any]:
     model = next(iter(filled.values()), next(iter(parts)))
     if not is_pandas or _is_categorical(model):
         parts = parts.map_names(
-            lambda name: parts[name] if name in filled else _gaps_like(model, len(parts[name]))
+            lambda name: parts[name] if name in filled else _missing_like(model, len(parts[name]))
         )
     if any(map(_is_categorical, filled.values())):
         return _with_all_levels(parts)
@@ -121,8 +121,8 @@ def _are_long_integers(parts: list[Any]) -> bool:
     )
 
 
-def _gaps_like(model: Any, n: int) -> Any:
-    """Return n gaps, in exactly the type of a series."""
+def _missing_like(model: Any, n: int) -> Any:
+    """Return n missing values, in exactly the type of a series."""
     return nw.maybe_reset_index(model[np.zeros(n, int)].shift(n))
 
 

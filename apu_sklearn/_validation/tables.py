@@ -44,7 +44,7 @@ def is_frame(table: Table) -> bool:
 
 
 def sparse_columns(frame: Table) -> Array:
-    """Mark the sparse columns of a pandas frame whose unstored cells are zeros or gaps."""
+    """Mark the sparse columns of a pandas frame whose unstored cells are zeros or missing."""
     fills = (getattr(dtype, "fill_value", 1) for dtype in frame.dtypes)
     return np.array([is_gap(fill) or fill == 0 for fill in fills], bool)
 
@@ -254,12 +254,12 @@ def stacked_rows(sizes: Named[int]) -> Named[Array]:
 # Blank cells and empty rows, as every fit, pipeline, metric and threshold sees them.
 # --------------------------------------------------------------------------------------------------
 
-#: How people and programs write a gap.
+#: How people and programs write a missing value.
 GAP_WORDS = frozenset(["", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"])
 
 
 def is_blank(value: Any) -> bool:
-    """Tell whether a cell is a gap, or a word for one."""
+    """Tell whether a cell is a missing value, or a word for one."""
     return (
         tidy(value) in GAP_WORDS
         if isinstance(value, str)
@@ -284,7 +284,7 @@ def _blanks_at(column: Any, rows: Array) -> Array:
 
 
 def _each_column(table: Table) -> Iterator[Any]:
-    """Yield the columns, and first those of numbers, whose gaps are quick to find."""
+    """Yield the columns, and first those of numbers, whose missing values are quick to find."""
     if not is_frame(table):
         yield from (table if np.ma.isMA(table) else np.asarray(table)).T
         return
@@ -294,7 +294,7 @@ def _each_column(table: Table) -> Iterator[Any]:
 
 
 def filled_rows(table: Table) -> Array:
-    """Mark the rows that hold something. With one column, a gap is a value like any other."""
+    """Mark the rows that hold something. With one column, a missing value counts too."""
     filled = np.ones(table.shape[0], bool)
     if len(table.shape) != 2 or table.shape[1] < 2 or is_sparse(table):
         return filled
@@ -344,7 +344,7 @@ def _columns(table: Table) -> Iterator[Array]:
 
 
 def series_as_floats(series: Any) -> Array:
-    """Return a narwhals series as floats, with NaN for every kind of gap."""
+    """Return a narwhals series as floats, with NaN for every kind of missing value."""
     if series.implementation.is_polars():
         # NumPy has no type for its longest integers.
         series = series.cast(nw.Float64)
@@ -356,7 +356,7 @@ def series_as_floats(series: Any) -> Array:
 
 
 def _frame_as_array(table: Table) -> Array:
-    """Return a frame's numbers, with NaN for every kind of gap."""
+    """Return a frame's numbers, with NaN for every kind of missing value."""
     frame = nw.from_native(table, eager_only=True)
     dtypes = frame.schema.dtypes()
     if (

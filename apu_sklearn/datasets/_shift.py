@@ -105,7 +105,7 @@ def make_shift_task(
     ----------
     X : array, sparse matrix, DataFrame or list of str
         The rows.
-    y : array-like of shape (n_rows,)
+    y : array-like of shape (n_samples,)
         Their classes.
     source_positives, target_positives : class or list of classes
         What is positive in each domain. The two may overlap.
@@ -134,9 +134,9 @@ def make_shift_task(
     X, y = as_table(X, "X"), np.asarray(y)
     if y.shape != (n_rows(X),):
         raise ValueError(f"y must hold one class for each of the {n_rows(X)} rows of X.")
-    source = _members(y, "source_positives", source_positives)
-    target = _members(y, "target_positives", target_positives)
-    negative = ~(source | target) if negatives is None else _members(y, "negatives", negatives)
+    source = _learners(y, "source_positives", source_positives)
+    target = _learners(y, "target_positives", target_positives)
+    negative = ~(source | target) if negatives is None else _learners(y, "negatives", negatives)
     if (negative & (source | target)).any():
         raise ValueError("negatives holds a class that is also positive. Remove it from one list.")
 
@@ -169,7 +169,7 @@ def make_shift_task(
     return _task([take(X, r) for r in rows], labels, prior_tr, prior_te)
 
 
-def _members(y: Array, name: str, classes: Any) -> Array:
+def _learners(y: Array, name: str, classes: Any) -> Array:
     wanted: list[Any] = [classes] if np.isscalar(classes) else list(classes)
     absent = [c for c in wanted if not (y == c).any()]
     if absent or not wanted:

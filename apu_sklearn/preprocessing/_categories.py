@@ -46,7 +46,7 @@ def _word(cell: Any) -> str:
 
 
 def _alias(cell: Any) -> str:
-    """Return the word under which 1, 1.0 and "1" are one, as are all the words for a gap."""
+    """Return the word under which 1, 1.0 and "1" are one, as are all the words for missing."""
     if is_missing(cell):
         return ""
     number = as_number(cell)
@@ -91,7 +91,7 @@ class Levels:
     lookup: dict[str, int]
 
     def __call__(self, column: Column) -> Array:
-        """Return (n_rows, n_columns). An unseen value is a rare one, or else marks no column."""
+        """Return (n_samples, n_features). An unseen value is rare, or else marks no column."""
         places = _places(column, self.lookup, len(self.words))
         return places[:, None] == np.arange(len(self.words) + self.has_rare)
 
@@ -119,11 +119,11 @@ class Ranks:
     """An ordered categorical's places in its order. Saved models name its fields."""
 
     lookup: dict[str, int]
-    #: That of a gap, and of a value outside the order.
+    #: That of a missing value, and of a value outside the order.
     median: int
 
     def __call__(self, column: Column) -> Array:
-        """Return (n_rows, 1)."""
+        """Return (n_samples, 1)."""
         return _places(column, self.lookup, self.median)[:, None]
 
 
@@ -178,7 +178,7 @@ class Ratios:
     table: Array
 
     def __call__(self, column: Column) -> Array:
-        """Return (n_rows, n_names)."""
+        """Return (n_samples, n_names)."""
         return self.table[_places(column, self.lookup, -1)]
 
 
@@ -192,7 +192,7 @@ def fit_ratios(column: Column, sets: Array, folds: Array) -> tuple[Ratios, Array
     """Return the ratios that tell held-out rows apart, and their cross-fitted values.
 
     Every row of every set is scored without its own fold, so that the sets stay alike where the
-    values say nothing. `sets` and `folds` have the shape (n_rows,).
+    values say nothing. `sets` and `folds` have the shape (n_samples,).
     """
     column = column.as_cells()
     words, codes = np.unique(np.array(_words_of(column), object), return_inverse=True)

@@ -37,7 +37,7 @@ def _decoded(cell: bytes) -> str:
 
 
 def _clean(cell: Any) -> Any:
-    """Return None for a gap, and text without its case and stray spaces."""
+    """Return None for a missing value, and text without its case and stray spaces."""
     if isinstance(cell, str) or not (
         cell is None or isinstance(cell, Real | Decimal | dt.date | dt.time | dt.timedelta)
     ):
@@ -54,7 +54,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def _exact(series: Any) -> Array:
-    """Return a narwhals series of long integers or decimals with every digit, and 0 for a gap."""
+    """Return a narwhals series of long integers or decimals with every digit, and 0 if missing."""
     if series.dtype in (nw.Int64, nw.UInt64):
         return np.array(series.fill_null(0).to_numpy())
     return np.array([0 if is_gap(cell) else cell for cell in series.to_list()], object)
@@ -89,7 +89,8 @@ class Column:
     spellings: list[str] | None = None
     #: For dates of a declared time zone, which the values give as seconds since 1970 in UTC.
     zone: dt.tzinfo | None = None
-    #: For integers of 16 digits or more, which the values round: each row's own, and 0 for a gap.
+    #: For integers of 16 digits or more, which the values round: each row's own, and 0 for a
+    #: missing value.
     exact: Array | None = None
     #: Whether the values are the seconds of time spans.
     is_span: bool = False

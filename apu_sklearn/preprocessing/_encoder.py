@@ -67,20 +67,20 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     ======================================  =======================================================
     Column                                  Becomes
     ======================================  =======================================================
-    numbers, booleans, time spans           itself, with the median for a gap or an infinity
-    dates                                   days since 1970, the weekday and the hour
+    numbers, booleans, time spans           itself, with the median for a missing value or an
+    infinity dates                                   days since 1970, the weekday and the hour
     strings and categoricals                0/1 columns for up to 100 values; rare ones share one
-    ordered categoricals                    also each value's place in the order
-    categories of over 100 values           also how much more common each is in P, and in U_te
-    free text, or a plain list of strings   up to 50 topics: tf-idf, then an SVD
-    names or numbers of the rows            nothing, with a warning
-    ======================================  =======================================================
+    ordered categoricals                    also each value's place in the order categories of over
+    100 values           also how much more common each is in P, and in U_te free text, or a plain
+    list of strings   up to 50 topics: tf-idf, then an SVD names or numbers of the rows
+    nothing, with a warning ======================================
+    =======================================================
 
-    Numbers and dates that had gaps during `fit` also get a 0/1 column that marks them. Letter case
-    and stray spaces are ignored, and numbers and dates may be written as text. `fit` settles
-    each column's kind and spelling, so a row's encoding depends on no other row. Columns are not
-    scaled: this package's classifiers do that themselves. A sparse matrix stays sparse, with 0 for
-    a gap.
+    Numbers and dates that had missing values during `fit` also get a 0/1 column that marks them.
+    Letter case and stray spaces are ignored, and numbers and dates may be written as text. `fit`
+    settles each column's kind and spelling, so a row's encoding depends on no other row. Columns
+    are not scaled: this package's classifiers do that themselves. A sparse matrix stays sparse,
+    with 0 for a missing value.
 
     Attributes
     ----------
@@ -117,13 +117,13 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         ----------
         X : DataFrame, array, sparse matrix or list of str
             The rows of all the sets together.
-        y : array-like of shape (n_rows,), default=None
+        y : array-like of shape (n_samples,), default=None
             The rows' set names, as :func:`~apu_sklearn.stack` gives them. With them, it learns
             from categories of many values, and leaves out a date that tells U_te from U_tr. Of two
             numbers as labels, the greater marks P. Other labels are ignored.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
             Counts act as repeated rows, and rows of weight 0 are left out.
-        groups : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_samples,), default=None
             Rows that share a value stay in one fold of the cross-fitting. A category that only one
             group holds counts as rare.
 
@@ -150,7 +150,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        Xt : ndarray or sparse matrix of shape (n_rows, n_features_out)
+        Xt : ndarray or sparse matrix of shape (n_samples, n_features_out)
             Finite numbers.
         """
         return self._fit_public(X, y, sample_weight, groups, encode=True)
@@ -190,7 +190,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     ) -> tuple[list[Column] | None, Matrix | None, list[Finding]]:
         """Fit, reading each cell once. Return the columns, their encoding and the findings.
 
-        `sets`, `groups` and `weights` have the shape (n_rows,). One in `thinning` rows was passed.
+        `sets`, `groups` and `weights` have the shape (n_samples,). One in `thinning` rows was
+        passed.
         """
         record_columns(self, table)
         if (columns := self._read(table, "X")) is None:
@@ -239,7 +240,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        Xt : ndarray or sparse matrix of shape (n_rows, n_features_out)
+        Xt : ndarray or sparse matrix of shape (n_samples, n_features_out)
             Finite numbers.
         """
         check_is_fitted(self)
@@ -282,7 +283,9 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     def _encode_columns(
         self, columns: list[Column], name: str, dtype: Any = float, fitting: Fitting | None = None
     ) -> Array:
-        """Return the measures, the marks of their gaps, and the rest. A `fitting` has read some."""
+        """Return the measures, their missing indicators, and the rest. A `fitting` has
+        read some.
+        """
         measures, marks, others = [np.empty((len(columns[0].values), 0))], [], []
         for j, (column, step) in enumerate(zip(columns, self._by_column_, strict=True)):
             if not fitting:

@@ -44,7 +44,7 @@ def lost_cells(cells: list[Any], style: Style) -> str:
     )
 
 
-def _doubts_of_dates(column: Column, style: Style) -> list[str]:
+def _warnings_of_dates(column: Column, style: Style) -> list[str]:
     """Say where new rows' dates may not be read as the fit's were."""
     if column.cells is None:
         is_alike = (column.zone is None) == (style.zone is None) or column.gaps.all()
@@ -52,7 +52,7 @@ def _doubts_of_dates(column: Column, style: Style) -> list[str]:
     doubts = [zone_doubt(some_moments(column.cells, style.spelling, 1), style.zone)]
     if not style.spelling and place_of_year(column.cells)[1]:
         doubts.append(
-            "holds dates that may have their year first or last, which fit did not settle. They "
+            "holds dates that may have their year first or last, which fit could not infer. They "
             "are read with it last: write years in four digits."
         )
     return list(filter(None, doubts))
@@ -64,12 +64,12 @@ def _warn_of(column: Column, name: str, doubt: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """What a fit has settled for one column. Saved models name its fields."""
+    """What a fit has inferred for one column. Saved models name its fields."""
 
     kind: str
     #: None for numbers or dates of which the fit saw none, so that no model can use them.
     style: Style | None = None
-    #: One for each measure. If the fit saw gaps, they get a mark.
+    #: One for each measure. If the fit saw missing values, they get a mark.
     medians: Array | None = None
     has_gaps: bool = False
     levels: Levels | None = None
@@ -83,7 +83,7 @@ class Step:
     ranks: Ranks | None = None
 
     def read(self, column: Column, name: str) -> Array:
-        """Return new rows' numbers, or the seconds of their dates, with NaN for a gap."""
+        """Return new rows' numbers, or the seconds of their dates, with NaN for a missing value."""
         if (style := self.style) is None:
             return np.full(len(column.values), np.nan)
         if column.cells is None and column.declared != style.kind and not column.gaps.all():
@@ -105,7 +105,7 @@ class Step:
             )
         if misfits:
             _warn_of(column, name, lost_cells(misfits, style))
-        for doubt in _doubts_of_dates(column, style) if style.kind == "date" else ():
+        for doubt in _warnings_of_dates(column, style) if style.kind == "date" else ():
             _warn_of(column, name, doubt)
         return values
 
@@ -124,7 +124,7 @@ class Step:
             _warn_of(column, name, doubt)
 
     def measures(self, values: Array) -> list[Array]:
-        """Return what `read` gave with the medians in its gaps, and the marks of those."""
+        """Return what `read` gave with the medians imputed, and the missing indicators."""
         assert self.medians is not None
         measures = measures_of(values, self.kind)
         gaps = ~np.isfinite(measures)
@@ -136,7 +136,7 @@ class Step:
             return dense(self.topics.transform(documents))
 
     def word_counts(self, column: Column) -> tuple[Matrix, Array]:
-        """Return the weights (n_rows, n_words) of a text's words, and the words."""
+        """Return the weights (n_samples, n_words) of a text's words, and the words."""
         words = self.topics[0]
         return words.transform(documents_of(column)).tocsc(), words.get_feature_names_out()
 

@@ -1,4 +1,4 @@
-"""Settling once how a column spells its numbers or dates, and then holding each cell to that."""
+"""Inferring once how a column spells its numbers or dates, and then holding each cell to that."""
 
 import datetime as dt
 import re

@@ -82,6 +82,8 @@ def estimate_priors(
     """
     inputs = read_fit_input(P, U_tr, [U_te], groups=groups, y_tr=y_tr, y_te=y_te)
     handling = "The interval of prior_te shows what that leaves open."
-    _, survey, on_input, on_survey = examine(inputs, prior_tr, prior_te, random_state, handling)
-    warn_of(on_input + on_survey)
-    return PriorEstimates(survey.source.prior, survey.target.prior, survey.shift)
+    _, estimation, on_input, on_estimation = examine(
+        inputs, prior_tr, prior_te, random_state, handling
+    )
+    warn_of(on_input + on_estimation)
+    return PriorEstimates(estimation.source.prior, estimation.target.prior, estimation.shift)

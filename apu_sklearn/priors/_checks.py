@@ -15,7 +15,7 @@ from .._validation.sets import FEW_ROWS, Pair, Sample, Sets
 from .._validation.tables import is_plain, tidy
 from ._columns import drifted_columns, moved_columns
 from ._drift import TOP
-from ._estimation import PriorEvidence, Survey
+from ._estimation import PriorEstimation, PriorEvidence
 from ._shares import SLACK, falls_below_zero, lacks_negatives, narrow_share, separation, tail_mass
 
 # --------------------------------------------------------------------------------------------------
@@ -222,10 +222,10 @@ def check_loose(side: PriorEvidence, suffix: str) -> Iterator[Finding]:
         )
 
 
-def check_prior_te(survey: Survey) -> Iterator[Finding]:
+def check_prior_te(estimation: PriorEstimation) -> Iterator[Finding]:
     """Find a U_te with no positives, or with another share than the user's prior allows."""
-    given, found = survey.target.given, survey.target.found
-    held_out = HeldOut(survey.target.scores, survey.sets, survey.priors)
+    given, found = estimation.target.given, estimation.target.found
+    held_out = HeldOut(estimation.target.scores, estimation.sets, estimation.priors)
     if is_auto(given):
         if any(finding.kind == "noise" for finding in check_signal(held_out)):
             yield Finding(
@@ -237,7 +237,7 @@ def check_prior_te(survey: Survey) -> Iterator[Finding]:
     elif lacks_negatives(held_out):
         yield Finding(
             "prior_te",
-            f"About {survey.target.bound.value:.2f} of U_te is unlike the source's negatives, "
+            f"About {estimation.target.bound.value:.2f} of U_te is unlike the source's negatives, "
             f"which is more than the stated prior_te, {as_given(given)}, so the model takes the "
             "rest for new negatives. If you measured prior_te, keep it. If you guessed it, label "
             "some random rows (y_te).",
@@ -276,75 +276,79 @@ def check_giveaway(
         return
     moved = moved_columns(Pair.of(sets.U_tr, sets.U_te, sets.seed), names)
     # The source's positives may all leave a range.
-    if telling := [name for name, gap in moved.items() if gap > max(_GIVEAWAY, min(a + 0.1, 0.99))]:
-        others = f", as do {', '.join(map(repr, telling[1:_NAMED]))}" if telling[1:] else ""
+    if columns := [name for name, gap in moved.items() if gap > max(_GIVEAWAY, min(a + 0.1, 0.99))]:
+        others = f", as do {', '.join(map(repr, columns[1:_NAMED]))}" if columns[1:] else ""
         yield Finding(
             "giveaway",
-            f"Column {telling[0]!r} alone tells U_te from U_tr{others}, so the target's negatives "
+            f"Column {columns[0]!r} alone tells U_te from U_tr{others}, so the target's negatives "
             "look new. If it is an ID, a date or a changed unit, drop or convert it. If it "
             f"marks the positives, check that P and U_tr are not swapped. {handling}".strip(),
-            columns=tuple(telling),
+            columns=tuple(columns),
         )
 
 
-def shifted_columns(survey: Survey, names: list[Any] | None) -> dict[Any, float]:
+def shifted_columns(estimation: PriorEstimation, names: list[Any] | None) -> dict[Any, float]:
     """Return the columns that tell the two domains' negatives apart, with their gaps.
 
     Only the rows that are most surely negative are compared, so that a shift of the positives does
     not count. If U_te has none, or those agree, all the rows are compared.
     """
-    sets, curve = survey.sets, survey.curve
+    sets, curve = estimation.sets, estimation.curve
     if curve is None or not all(map(is_plain, sets.X)):
         return {}
     whole = Pair.of(sets.U_tr, sets.U_te, sets.seed)
-    if survey.shift == "new":
+    if estimation.shift == "new":
         return drifted_columns(whole, names)
     cut = curve.threshold(TOP)
     source = np.flatnonzero(curve.negative_scores <= cut)
     target = np.flatnonzero(curve.target_scores <= cut)
     U_te = sets.U_te.take(target) if len(target) else sets.U_te
     found = drifted_columns(Pair.of(curve.negatives.take(source), U_te, sets.seed), names)
-    if found or survey.shift == "none":
+    if found or estimation.shift == "none":
         return found
     return drifted_columns(whole, names)
 
 
-def check_shift(survey: Survey, names: list[Any] | None, handling: str) -> Iterator[Finding]:
+def check_shift(
+    estimation: PriorEstimation, names: list[Any] | None, handling: str
+) -> Iterator[Finding]:
     """Describe a shift of the negatives, and name the columns that give the period away."""
-    if survey.shift not in _SHIFTS:
+    if estimation.shift not in _SHIFTS:
         return
-    columns, where = tuple(shifted_columns(survey, names)), ""
+    columns, where = tuple(shifted_columns(estimation, names)), ""
     if columns:
         where = f" These columns give the period away: {', '.join(map(repr, columns[:_NAMED]))}."
-    yield Finding(survey.shift, f"{_SHIFTS[survey.shift]}{where} {handling}", columns=columns)
+    yield Finding(
+        estimation.shift, f"{_SHIFTS[estimation.shift]}{where} {handling}", columns=columns
+    )
 
 
 # --------------------------------------------------------------------------------------------------
-# All the checks of a survey.
+# All the checks of a prior estimation.
 # --------------------------------------------------------------------------------------------------
 
 
-def check_survey(
-    survey: Survey, inputs: FitInput, sets: Sets, handling: str = HANDLING
+def check_estimation(
+    estimation: PriorEstimation, inputs: FitInput, sets: Sets, handling: str = HANDLING
 ) -> list[Finding]:
     """Find what is wrong with the sets or the priors, the gravest first.
 
-    The survey holds scores (n_rows,) for `sets`, or for some of their rows. `handling` says what is
-    done about drift.
+    The prior estimation holds scores (n_samples,) for `sets`, or for some of their rows. `handling`
+    says what is done about drift.
     """
-    source, target, a = survey.source, survey.target, survey.priors.a
+    source, target, a = estimation.source, estimation.target, estimation.priors.a
     known_a, from_labels = None if source.is_guess else a, inputs.classes is not None
-    findings = list(check_source(source.scores, survey.sets, known_a, from_labels))
-    if survey.curve is not None and not survey.is_one_table:
+    findings = list(check_source(source.scores, estimation.sets, known_a, from_labels))
+    if estimation.curve is not None and not estimation.is_one_table:
         if target.is_guess:
             handling += " To be surer, state prior_te or a range, or label some random rows (y_te)."
-        findings += check_shift(survey, inputs.column_names, handling)
-        findings += [] if target.is_labeled else check_prior_te(survey)
+        findings += check_shift(estimation, inputs.column_names, handling)
+        findings += [] if target.is_labeled else check_prior_te(estimation)
         # The search for a column is slow, so it runs only once another check has failed.
         if findings:
             findings += check_giveaway(sets, inputs.column_names, a, handling)
         findings += [*target.findings, *check_loose(target, "te")]
     if source.is_guess:
-        findings += check_separation(source.scores, survey.sets)
+        findings += check_separation(source.scores, estimation.sets)
     findings += [*source.findings, *check_prior_tr(source), *check_loose(source, "tr")]
     return gravest_first([*findings, *check_negatives(sets, a)])

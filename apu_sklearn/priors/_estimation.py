@@ -1,6 +1,6 @@
 """The first look at the sets: the priors, the source's negatives, and whether those moved.
 
-It rests on two contrasts, which are cross-validated classifiers of one set against another. P
+It rests on two density ratios, which are cross-validated classifiers of one set against another. P
 against U_tr gives each row of U_tr its probability of being negative. U_te against those negatives
 shows what grew. `posterior` turns the held-out scores of both into the priors.
 """
@@ -15,9 +15,9 @@ from scipy.special import expit, logit, ndtri
 from .._linear.fitted import FeatureMap
 from .._linear.held_out import Estimate, Priors, match_share
 from .._linear.scaling import in_single_precision
-from .._ratios.cross_validated import Contrast, Contraster
+from .._ratios.cross_validated import DensityRatio, RatioFitter
 from .._utils.checks import is_auto, is_open, is_range
-from .._utils.compute import SURVEY_ROWS
+from .._utils.compute import ESTIMATION_ROWS
 from .._utils.findings import Finding
 from .._utils.types import Array, Named
 from .._validation.folds import Folds
@@ -60,23 +60,23 @@ class PriorEvidence:
 
 
 @dataclass(frozen=True)
-class SurveyModels:
-    """The models behind a survey, which step 1 and the blend build on."""
+class EstimationModels:
+    """The models behind a prior estimation, which step 1 and the blend build on."""
 
-    #: The map from the user's numbers to the surveyed ones.
+    #: The map from the user's numbers to the scored ones.
     features: FeatureMap
     folds: Folds
-    contraster: Contraster
+    ratio_fitter: RatioFitter
     #: P against U_tr.
-    source: Contrast
+    source: DensityRatio
     #: If there is a U_te: it against the negatives, and the factors (n_folds, n_tr) that leave
     #: those of U_tr.
-    target: Contrast | None = None
+    target: DensityRatio | None = None
     kept: Array | None = None
 
 
 @dataclass(frozen=True)
-class Survey:
+class PriorEstimation:
     """What held-out scores reveal. It holds the sets, so it lives only as long as a fit."""
 
     #: The rows that were scored.
@@ -87,7 +87,7 @@ class Survey:
     posterior: Posterior
     #: Each row's probability of being positive, if it were in the source.
     known: Named[Array]
-    models: SurveyModels
+    models: EstimationModels
     curve: Curve | None = None
     #: Whether U_te is U_tr, as after two ordinary labels.
     is_one_table: bool = False
@@ -105,23 +105,23 @@ class Survey:
 
 def is_large(sets: Samples) -> bool:
     """Tell whether there are so many rows that more folds and candidates would only cost time."""
-    return max(sets.sizes) > SURVEY_ROWS / 8
+    return max(sets.sizes) > ESTIMATION_ROWS / 8
 
 
 def _log_odds(probabilities: Array) -> Array:
     return np.asarray(logit(probabilities.clip(1e-12, 1 - 1e-12)))
 
 
-def kept_weights(U_tr: Sample, scores: Sequence[Array], surveyed: Sample, known: Array) -> Array:
+def kept_weights(U_tr: Sample, scores: Sequence[Array], scored: Sample, known: Array) -> Array:
     """Return factors (n_scores, n_tr) that make U_tr stand for the negatives under each score.
 
-    `known` holds the probabilities that the `surveyed` rows of U_tr are positive. A row gets 1 −
-    that of the surveyed row of the same rank, once it is sharpened. A label overrules that.
+    `known` holds the probabilities that the `scored` rows of U_tr are positive. A row gets 1 −
+    that of the scored row of the same rank, once it is sharpened. A label overrules that.
     """
     ascending = np.sort(known)
-    ranks = share_below(ascending, known, surveyed.weights)
-    if share := surveyed.mean(known):
-        offset = match_share(_SHARPNESS * _log_odds(known), surveyed.weights, share)
+    ranks = share_below(ascending, known, scored.weights)
+    if share := scored.mean(known):
+        offset = match_share(_SHARPNESS * _log_odds(known), scored.weights, share)
         ascending = expit(_SHARPNESS * _log_odds(ascending) + offset)
     kept = 1 - np.interp([share_below(g, g, U_tr.weights) for g in scores], ranks, ascending)
     kept[:, U_tr.labeled] = 1 - U_tr.classes
@@ -181,7 +181,7 @@ def _separation(scores: Named[Array], P: Sample, negatives: Sample) -> float:
     return float(np.sqrt(2) * ndtri(np.clip(auc, 0.5, 1)))
 
 
-def take_survey(
+def estimate_from_sets(
     sets: Sets,
     prior_tr: Any = "auto",
     prior_te: Any = "auto",
@@ -190,21 +190,21 @@ def take_survey(
     cv: int = 5,
     n_jobs: int | None = None,
     may_shift: bool = True,
-) -> Survey:
+) -> PriorEstimation:
     """Tell P from U_tr to find the negatives, and then U_te from those.
 
-    Each set holds finite numbers of shape (n_rows, n_columns), or any rows that the classifier
+    Each set holds finite numbers of shape (n_samples, n_features), or any rows that the classifier
     `wrapped` takes. Each prior is a number, a range or "auto".
     """
     # After two ordinary labels, one table serves as both unlabeled sets.
     is_one_table = sets.target is sets.U_tr
-    sets, features = sets.sample(SURVEY_ROWS), FeatureMap()
+    sets, features = sets.sample(ESTIMATION_ROWS), FeatureMap()
     if wrapped is None:
         sets, features = in_single_precision(sets)
     folds = Folds.split(sets, min(cv, 3) if is_large(sets) else cv)
-    contraster, auto = Contraster(sets, wrapped, n_jobs), Candidates.of("auto")
+    ratio_fitter, auto = RatioFitter(sets, wrapped, n_jobs), Candidates.of("auto")
 
-    like_P = contraster.fit(folds, folds.weights(), ("P", "U_tr"))
+    like_P = ratio_fitter.fit(folds, folds.weights(), ("P", "U_tr"))
     s = like_P.scores
     likelihood = SourceLikelihood.fit(s, sets)
     found = auto.estimate(source_posterior(auto, likelihood))
@@ -215,22 +215,23 @@ def take_survey(
     removed = source.prior.value
     known = _with_mean(likelihood.probabilities(a.log_odds, a_posterior), sets.U_tr, removed)
     posterior = Posterior(source.prior, source.prior, growth=removed)
-    models = SurveyModels(features, folds, contraster, like_P)
+    models = EstimationModels(features, folds, ratio_fitter, like_P)
     if not sets.has_target:
-        return Survey(sets, source, source, posterior, known, models)
+        return PriorEstimation(sets, source, source, posterior, known, models)
 
     # Each fold finds the negatives by its own model. The held-out scores come from models that were
-    # trained on this fold's validation rows, so using them would leak into the second contrast.
+    # trained on this fold's validation rows, so using them would leak into the second density
+    # ratio.
     by_fold = [model(sets.U_tr.X) for model in like_P.models]
     held_out, *kept = kept_weights(sets.U_tr, [s.U_tr, *by_fold], sets.U_tr, known.U_tr)
     negatives = sets.U_tr.reweighted(held_out)
-    grown = contraster.fit(folds, folds.weights(np.array(kept)), ("U_te", "U_tr"))
+    grown = ratio_fitter.fit(folds, folds.weights(np.array(kept)), ("U_te", "U_tr"))
     g = grown.scores
     curve = Curve(g.U_tr, negatives, g.U_te, sets.U_te)
     models = replace(models, target=grown, kept=np.array(kept))
     if is_one_table:
         target = replace(source, scores=g)
-        return Survey(sets, source, target, posterior, known, models, curve, is_one_table)
+        return PriorEstimation(sets, source, target, posterior, known, models, curve, is_one_table)
 
     separation = _separation(s, sets.P, negatives)
     sums = GrowthSums.of(target_likelihood(g, negatives, sets.U_te, separation), may_shift)
@@ -240,4 +241,4 @@ def take_survey(
     target, b = _weigh_labels("prior_te", target, sets.U_te, [expit(g.U_te), g.U_te, s.U_te])
     posterior = joint_posterior(a, a_posterior, b, sums, removed, known_growth)
     source, target = _concluded(source, posterior.prior_tr), _concluded(target, posterior.prior_te)
-    return Survey(sets, source, target, posterior, known, models, curve)
+    return PriorEstimation(sets, source, target, posterior, known, models, curve)

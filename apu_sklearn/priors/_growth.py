@@ -15,10 +15,10 @@ from scipy.special import expit, logit
 
 from .._linear.fitted import DecisionFunction, Either
 from .._linear.held_out import match_share
-from .._utils.compute import SURVEY_ROWS, normalised
+from .._utils.compute import ESTIMATION_ROWS, normalised
 from .._utils.types import Array, Named
 from .._validation.sets import Sets
-from ._estimation import Survey
+from ._estimation import PriorEstimation
 from ._shares import narrow_share
 
 # The known kinds' share of U_te is an upper bound, so at least this share of its positives is taken
@@ -41,24 +41,24 @@ class Split(NamedTuple):
     growth_weight: float
 
     @classmethod
-    def of(cls, survey: Survey, noise: float = 0.0) -> "Split":
+    def of(cls, estimation: PriorEstimation, noise: float = 0.0) -> "Split":
         """Rely on f in full where half of the growth is negatives, or where `noise` reaches 1."""
-        (a, b), posterior, U_te = survey.priors, survey.posterior, survey.sets.U_te
-        if survey.shift == "new":
+        (a, b), posterior, U_te = estimation.priors, estimation.posterior, estimation.sets.U_te
+        if estimation.shift == "new":
             return cls(b, b, 0.0)
-        scores, w = survey.source.scores, posterior.positive_share
+        scores, w = estimation.source.scores, posterior.positive_share
         # The rows that are surely like P count as far as they are positive in the source.
-        sure = narrow_share(scores, survey.sets, "P", "U_te").value
-        sure *= min((a + _FEW) / (survey.source.bound.value + _FEW), 1)
+        sure = narrow_share(scores, estimation.sets, "P", "U_te").value
+        sure *= min((a + _FEW) / (estimation.source.bound.value + _FEW), 1)
         # Drift can move the known positives to lower scores, so then those count too.
-        likely = max(sure, U_te.mean(survey.known.U_te))
+        likely = max(sure, U_te.mean(estimation.known.U_te))
         shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
         known = float(np.max(shares * np.minimum([2 * (1 - w), noise], 1)))
         new = (b - known) / (b / w - known)
         return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1))
 
     def offsets(self, f: Array, h: Array, weights: Array) -> tuple[float, float]:
-        """Return what to add to U_te's log-odds f and h, (n_rows,), for the right means."""
+        """Return what to add to U_te's log-odds f and h, (n_samples,), for the right means."""
         f_offset = match_share(f, weights, self.known_share)
         if not self.growth_weight:
             return f_offset, 0.0
@@ -67,20 +67,20 @@ class Split(NamedTuple):
         return f_offset, match_share(h, normalised(rest), min(share, 1 - 1e-6))
 
 
-def known_log_odds(survey: Survey) -> Array:
-    """Return those of f for the surveyed rows of U_te, up to an offset."""
-    if not survey.priors.a:
-        return survey.source.scores.U_te.astype(float)
-    return logit(survey.known.U_te.clip(1e-9, 1 - 1e-9))
+def known_log_odds(estimation: PriorEstimation) -> Array:
+    """Return those of f for the scored rows of U_te, up to an offset."""
+    if not estimation.priors.a:
+        return estimation.source.scores.U_te.astype(float)
+    return logit(estimation.known.U_te.clip(1e-9, 1 - 1e-9))
 
 
-def as_soft_labels(survey: Survey, log_odds: DecisionFunction, sets: Sets) -> Sets:
+def as_soft_labels(estimation: PriorEstimation, log_odds: DecisionFunction, sets: Sets) -> Sets:
     """Return U_te twice: weighted by p as P, and by 1 − p as U_tr.
 
     `log_odds` gives h for the rows of `sets`. A classifier that tells the two apart learns p.
     """
-    split, U_te = Split.of(survey), sets.sample(SURVEY_ROWS).U_te
-    f, h = known_log_odds(survey), log_odds(U_te.X).astype(float)
+    split, U_te = Split.of(estimation), sets.sample(ESTIMATION_ROWS).U_te
+    f, h = known_log_odds(estimation), log_odds(U_te.X).astype(float)
     f_offset, h_offset = split.offsets(f, h, U_te.weights)
     p = expit(Either.of(f + f_offset, split.growth_weight * expit(h + h_offset)))
     p[U_te.labeled] = U_te.classes

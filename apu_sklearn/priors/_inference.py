@@ -25,23 +25,23 @@ from .._validation.tables import (
     stacked_rows,
 )
 from ..preprocessing._encoder import TableEncoder
-from ._checks import check_sizes, check_survey
-from ._estimation import Survey, take_survey
+from ._checks import check_estimation, check_sizes
+from ._estimation import PriorEstimation, estimate_from_sets
 from ._shares import stated_or_labeled
 
 # --------------------------------------------------------------------------------------------------
-# Settling the priors before a fit.
+# Inferring the priors before a fit.
 # --------------------------------------------------------------------------------------------------
 
 
-class Settled(NamedTuple):
+class InferredPriors(NamedTuple):
     """The priors with their intervals, and what became known on the way."""
 
     prior_tr: Estimate
     prior_te: Estimate
     findings: Sequence[Finding]
     #: None if the priors were taken as stated, and nothing has checked them yet.
-    survey: Survey | None = None
+    estimation: PriorEstimation | None = None
 
     @property
     def priors(self) -> Priors:
@@ -49,7 +49,7 @@ class Settled(NamedTuple):
         return Priors(self.prior_tr.value, self.prior_te.value)
 
 
-def survey_priors(
+def estimate_and_check(
     inputs: FitInput,
     sets: Sets,
     prior_tr: Any,
@@ -57,18 +57,18 @@ def survey_priors(
     wrapped: Any = None,
     cv: int = 5,
     n_jobs: int | None = None,
-) -> Settled:
-    """Survey and check the sets, with the `wrapped` classifier only if the rows are not numbers."""
+) -> InferredPriors:
+    """Estimate the priors and check the sets. `wrapped` serves if the rows are not numbers."""
     if wrapped is not None:
         with suppress(ValueError):
             numeric = inputs.numeric().sets(sets.seed, len(sets.names))
             sets, wrapped = numeric, None
-    survey = take_survey(sets, prior_tr, prior_te, wrapped=wrapped, cv=cv, n_jobs=n_jobs)
-    findings = check_survey(survey, inputs, sets)
-    return Settled(survey.source.prior, survey.target.prior, findings, survey)
+    estimation = estimate_from_sets(sets, prior_tr, prior_te, wrapped=wrapped, cv=cv, n_jobs=n_jobs)
+    findings = check_estimation(estimation, inputs, sets)
+    return InferredPriors(estimation.source.prior, estimation.target.prior, findings, estimation)
 
 
-def settle_priors(
+def infer_priors(
     inputs: FitInput,
     sets: Sets,
     prior_tr: Any,
@@ -76,13 +76,13 @@ def settle_priors(
     wrapped: Any = None,
     cv: int = 5,
     n_jobs: int | None = None,
-) -> Settled:
+) -> InferredPriors:
     """Estimate the priors that are open. Two stated ones cost nothing."""
     if is_open(prior_tr) or is_open(prior_te):
-        return survey_priors(inputs, sets, prior_tr, prior_te, wrapped, cv, n_jobs)
+        return estimate_and_check(inputs, sets, prior_tr, prior_te, wrapped, cv, n_jobs)
     a, findings = stated_or_labeled(prior_tr, "prior_tr", sets.U_tr)
     b, more = stated_or_labeled(prior_te, "prior_te", sets.U_te) if sets.has_target else (a, [])
-    return Settled(a, b, findings + more)
+    return InferredPriors(a, b, findings + more)
 
 
 # --------------------------------------------------------------------------------------------------
@@ -103,7 +103,7 @@ class Encoded(NamedTuple):
 
 
 def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
-    """Fit one encoder to tables of shape (n_rows, n_columns) or (n_rows,), and apply it.
+    """Fit one encoder to tables of shape (n_samples, n_features) or (n_samples,), and apply it.
 
     Each cell is read once.
     """
@@ -142,26 +142,26 @@ def _some_rows(weights: Array, seed: int) -> Array:
 
 
 # --------------------------------------------------------------------------------------------------
-# A survey and its checks with no model of the target, for the functions that only report.
+# A prior estimation and its checks with no model of the target, for the functions that only report.
 # --------------------------------------------------------------------------------------------------
 
 
 class Examination(NamedTuple):
-    """A survey of raw tables, with the findings on their form and then on their content."""
+    """The priors of raw tables, with the findings on their form and then on their content."""
 
     inputs: FitInput
-    survey: Survey
+    estimation: PriorEstimation
     on_input: list[Finding]
-    on_survey: list[Finding]
+    on_estimation: list[Finding]
 
 
 def examine(
     inputs: FitInput, prior_tr: Any, prior_te: Any, random_state: Any, handling: str
 ) -> Examination:
-    """Encode, survey and check three raw sets, as the blend does before it learns."""
+    """Encode three raw sets, estimate their priors and check them, as the blend does."""
     check_prior("prior_tr", prior_tr, auto=True)
     check_prior("prior_te", prior_te, auto=True)
     _, inputs, sets, findings = encode(inputs, draw_seed(random_state))
-    survey = take_survey(sets, prior_tr, prior_te)
-    on_survey = check_survey(survey, inputs, sets, handling)
-    return Examination(inputs, survey, [*findings, *check_sizes(sets)], on_survey)
+    estimation = estimate_from_sets(sets, prior_tr, prior_te)
+    on_estimation = check_estimation(estimation, inputs, sets, handling)
+    return Examination(inputs, estimation, [*findings, *check_sizes(sets)], on_estimation)

@@ -75,7 +75,7 @@ class SourceLikelihood:
     cleanly. So a cell stands for the share of U_tr that it takes for positive, and not for its a.
     """
 
-    #: Each set's t, (n_rows,).
+    #: Each set's t, (n_samples,).
     quantiles: Named[Array]
     #: The likely cells: their indices into the grid (3, n_cells), and their best α (n_cells,).
     cells: Array
@@ -88,7 +88,7 @@ class SourceLikelihood:
 
     @classmethod
     def fit(cls, scores: Named[Array], sets: Named[Sample]) -> "SourceLikelihood":
-        """Take held-out scores (n_rows,) for each set, which are high for P."""
+        """Take held-out scores (n_samples,) for each set, which are high for P."""
 
         def normal_quantile(points: Array) -> Array:
             P, U_tr = (share_below(points, scores[k], sets[k].weights) for k in ("P", "U_tr"))

@@ -114,7 +114,7 @@ def apnu(c: Correction, P: Means, N: Means, U_te: Means, *, b: float, rho: float
     return (1 - rho) * b * P.pos + (1 - b) * N.neg + rho * c(U_te.pos - (1 - b) * N.pos)
 
 
-def contrast(c: Correction, first: Means, second: Means) -> Array:
+def supervised(c: Correction, first: Means, second: Means) -> Array:
     """The supervised risk of telling one set from another, with equal weight on each."""
     return (first.pos + second.neg) / 2
 

@@ -60,7 +60,7 @@ def pu_risk(
 
     Parameters
     ----------
-    P, U : array-like of shape (n_rows,)
+    P, U : array-like of shape (n_samples,)
         The scores of the positives and of the unlabeled rows.
     prior : float
         The share of positives in U.
@@ -96,7 +96,7 @@ def purr_risk(
 
     Parameters
     ----------
-    P, U_tr, U_te : array-like of shape (n_rows,)
+    P, U_tr, U_te : array-like of shape (n_samples,)
         Each set's scores.
     {stated_priors}
     {risk}
@@ -132,7 +132,7 @@ def wuu_risk(
 
     Parameters
     ----------
-    U_tr, U_te : array-like of shape (n_rows,)
+    U_tr, U_te : array-like of shape (n_samples,)
         Each set's scores.
     {negative_weights}
     {stated_priors}
@@ -173,7 +173,7 @@ def apnu_risk(
 
     Parameters
     ----------
-    P, U_tr, U_te : array-like of shape (n_rows,)
+    P, U_tr, U_te : array-like of shape (n_samples,)
         Each set's scores.
     {negative_weights}
     {stated_priors}

@@ -55,7 +55,7 @@ def test_plain_lists_of_strings():
 
 def test_rows_beyond_the_survey_are_learnt_from(monkeypatch):
     # Each of the 150 columns says little, so the 200 rows of the survey cannot weigh them well.
-    monkeypatch.setattr("apu_sklearn.priors._estimation.SURVEY_ROWS", 200)
+    monkeypatch.setattr("apu_sklearn.priors._estimation.ESTIMATION_ROWS", 200)
     task = gaussian_task(2000, width=150, target_centers=np.full((1, 150), 3 / np.sqrt(150)))
     model = AutoAPUClassifier(**PRIORS, cv=2, random_state=0)
     few = error(model.fit(*(X[:200] for X in sets_of(task))), task)

@@ -96,9 +96,9 @@ def test_rare_positives_are_found():
 def test_no_direction_of_the_kernel_features_is_rounding_noise():
     rows = np.random.default_rng(0).normal(size=(3, 400, 100)).astype(np.float32)
     sets = read_fit_input(*rows[:2], [rows[2]]).numeric().sets(0, 3)
-    for space in apu._models.feature_grid.FeatureGrid.build(sets, "rbf").usual:
+    for feature_map in apu._models.feature_grid.FeatureGrid.build(sets, "rbf").usual:
         # The rows have 100 equal directions.
-        assert space.design(sets).basis.variances.max() < 0.05
+        assert feature_map.design(sets).basis.variances.max() < 0.05
 
 
 def test_masked_cells_are_gaps_and_the_error_names_the_encoder():

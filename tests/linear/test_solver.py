@@ -20,8 +20,8 @@ from apu_sklearn.risks import _formulas
 
 def objective_of(tables, loss, kernel="linear", sample_weight=None, streamed=False, for_one=False):
     sets = read_fit_input(*tables[:2], tables[2:], sample_weight).numeric().sets(0, 3)
-    space = FeatureGrid.build(sets, kernel, 0.3, 8).usual[0]
-    design = space.design_for_one(sets) if for_one else space.design(sets)
+    feature_map = FeatureGrid.build(sets, kernel, 0.3, 8).usual[0]
+    design = feature_map.design_for_one(sets) if for_one else feature_map.design(sets)
     if streamed:
         design = Design(sets, design.features, design.basis)
     risk = _formulas.Risk(partial(_formulas.purr, a=0.4, b=0.3), loss, "abs")

@@ -7,7 +7,7 @@ from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
 
 from apu_sklearn._linear.feature_maps import Embeddings
-from apu_sklearn._linear.scaling import _split_statistics, telling_columns
+from apu_sklearn._linear.scaling import _split_statistics, discriminative_columns
 from apu_sklearn._ratios.trees import tree_embedding
 from apu_sklearn._utils.types import Named
 from apu_sklearn._validation.sets import Sample, Samples
@@ -49,7 +49,7 @@ def test_the_telling_columns_are_kept_whichever_sets_there_are(names, expected):
 
 
 def test_little_noise_is_kept_however_wide_the_table():
-    assert len(telling_columns(samples(**wide(3000)), np.arange(3000), is_text=False)) < 15
+    assert len(discriminative_columns(samples(**wide(3000)), np.arange(3000), is_text=False)) < 15
 
 
 def test_a_sparse_table_keeps_its_telling_column():

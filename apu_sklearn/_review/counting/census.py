@@ -106,7 +106,7 @@ class Census:
 
 
 class Verdicts(NamedTuple):
-    """Marks (n_rows,) on some rows' verdicts, by how the rows came to be reviewed."""
+    """Marks (n_samples,) on some rows' verdicts, by how the rows came to be reviewed."""
 
     queued: Array
     audited: Array

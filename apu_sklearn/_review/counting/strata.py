@@ -13,7 +13,7 @@ _BIN_WIDTH, _ENDS = 0.5, (-9.0, 5.0)
 
 
 class ScoredRows(NamedTuple):
-    """A sample of some periods' rows, with a vector (n_rows,) for each field."""
+    """A sample of some periods' rows, with a vector (n_samples,) for each field."""
 
     #: In X.
     positions: Array

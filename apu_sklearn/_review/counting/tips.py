@@ -60,7 +60,7 @@ def _log_evidence(z: Array, harmless: Array, cases: Array, others: Array, tips: 
 def find_tips(log_odds: Array, counts: Array, is_reviewed: Array, is_case: Array) -> Array:
     """Mark the verdicts that very likely came from tip-offs.
 
-    All vectors are (n_rows,), over the rows that could be reviewed. The log-odds have seen no
+    All vectors are (n_samples,), over the rows that could be reviewed. The log-odds have seen no
     verdict, and `counts` are the numbers of rows that each stands for.
     """
     is_hit = is_reviewed & is_case

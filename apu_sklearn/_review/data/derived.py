@@ -48,12 +48,12 @@ class Derived:
         return [history.link.own[0] for history in self.histories if history.link.includes_row]
 
     def entities(self, columns: Sequence[Column]) -> Array | None:
-        """Return the rows' keys (n_rows, n_entities), if there are entities."""
+        """Return the rows' keys (n_samples, n_entities), if there are entities."""
         keys = [keys_of(columns[j]) for j in self.entity_columns]
         return np.column_stack(keys) if keys else None
 
     def outputs(self, n_columns: int) -> list[Output]:
-        """Describe the derived columns. The time counts as a column after the user's n_columns."""
+        """Describe the derived columns. The time counts as a column after the user's n_features."""
         histories = (history.link.own[0] for history in self.histories)
         calendar = ("weekday", "hour") if self.time_step else ()
         return [
@@ -80,14 +80,18 @@ class Derived:
         return self.time_step.read(as_column(cells, self.time_column), "X")
 
     def calendar(self, times: Array) -> Array:
-        """Return the weekday and hour (n_rows, 2) of some seconds, or no column if none is used."""
+        """Return the weekday and hour (n_samples, 2) of some seconds, or no column if
+        none is used.
+        """
         if self.time_step is None or self.time_step.medians is None:
             return np.empty((len(times), 0), np.float32)
         measures = measures_of(times, "calendar")
         return np.where(np.isnan(measures), self.time_step.medians, measures).astype(np.float32)
 
     def of_rows(self, columns: Sequence[Column], times: Array, is_known: Array | None) -> Array:
-        """Return each history's features in turn, and then the calendar's: (n_rows, n_derived)."""
+        """Return each history's features in turn, and then the calendar's: (n_samples,
+        n_derived).
+        """
         log_values = self.log_values(columns)
         features = [
             history.close.features(self.sums(history, columns, is_known), log_values)

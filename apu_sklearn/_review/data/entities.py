@@ -27,7 +27,7 @@ _ENTITY_NAME = re.compile(
 _NAME_WORDS = 3
 # Three roles make three pairs. More columns that share their values are a list of codes.
 _MOST_PAIRS = 3
-#: Returns the keys (n_rows,) of the column at a position.
+#: Returns the keys (n_samples,) of the column at a position.
 KeysAt = Callable[[int], Array]
 
 

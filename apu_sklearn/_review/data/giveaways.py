@@ -22,7 +22,7 @@ _MOST_OPEN_RATIO = 0.25
 
 
 class Outcomes(NamedTuple):
-    """What became of some rows, with a vector (n_rows,) for each field."""
+    """What became of some rows, with a vector (n_samples,) for each field."""
 
     is_confirmed: Array
     #: Marks the rows that are confirmed or have a verdict of 1.
@@ -52,9 +52,9 @@ def _markings(column: Column, outcomes: Outcomes) -> Iterator[Array]:
     # A date or an amount: anything but the gap or the 0 that the other rows hold.
     yield codes != np.argmax(rows - cases)
     # A status: the few values that cases hold. Of many names, some would be theirs by chance.
-    is_telling = (cases > rows / 2) & (np.bincount(codes) >= _LEAST_ROWS_OF_LEVEL)
-    if len(rows) <= MOST_LEVELS or is_telling.sum() == 1:
-        yield is_telling[codes]
+    is_discriminative = (cases > rows / 2) & (np.bincount(codes) >= _LEAST_ROWS_OF_LEVEL)
+    if len(rows) <= MOST_LEVELS or is_discriminative.sum() == 1:
+        yield is_discriminative[codes]
 
 
 def gives_away(column: Column, outcomes: Outcomes) -> bool:

@@ -84,7 +84,7 @@ class Close:
         return np.column_stack([sums.rows[:, 0], sums.rows_before, growth]).astype(np.float32)
 
     def features(self, sums: Sums, log_values: Array | None) -> Array:
-        """Return the features (n_rows, 8 or 10) that `ASPECTS` lists.
+        """Return the features (n_samples, 8 or 10) that `ASPECTS` lists.
 
         cases       ``log((K + ½)/(E + ½))`` under each half-life; and under the two short ones
                     ``log(1 + K / ((N + 1)·s))``, where s is everyone's share of known cases
@@ -121,9 +121,9 @@ def codes_in(known: Array, keys: Array) -> Array:
 class Events(NamedTuple):
     """The log's rows, as far as any history needs them."""
 
-    #: −1 for a row that is left out. (n_rows,)
+    #: −1 for a row that is left out. (n_samples,)
     period: Array
-    #: ``log(1 + value)``, (n_rows,).
+    #: ``log(1 + value)``, (n_samples,).
     log_values: Array | None
     #: The rows that are known to be cases, and the first period at whose close each was.
     cases: Array
@@ -185,7 +185,9 @@ class Tally:
 
 
 def own_parts(everyone: Sums, is_counted: Array, n_known: Array, log_values: Array | None) -> Sums:
-    """Return what some rows of a period add to their entities' sums at its close, (n_rows, 1)."""
+    """Return what some rows of a period add to their entities' sums at its close,
+    (n_samples, 1).
+    """
     one = is_counted.astype(np.float32)[:, None]
     share = np.float32(everyone.known[0, 0] / everyone.rows[0, 0])
     values = 0 * one if log_values is None else one * log_values[:, None]

@@ -34,7 +34,7 @@ def _key(cell: Any) -> int:
 
 
 def keys_of(column: Column) -> Array:
-    """Return each row's key, (n_rows,)."""
+    """Return each row's key, (n_samples,)."""
     if column.cells is None and column.exact is None:
         values = np.nan_to_num(column.values)
         if (np.abs(values) < 1e18).all() and (values == np.round(values)).all():

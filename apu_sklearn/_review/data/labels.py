@@ -21,7 +21,7 @@ _MOST_CONFIRMED, _LEAST_ROWS = 0.75, 100
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A vector (n_rows,) for each thing known of X's rows at the moment of the fit."""
+    """A vector (n_samples,) for each thing known of X's rows at the moment of the fit."""
 
     #: From 0, along the calendar; −1 for a row that is empty, or later than the fit.
     period: Array

@@ -55,7 +55,7 @@ class Arguments:
     #: Positions in X.
     entities: list[int]
     value_column: int | None
-    #: Vectors (n_rows,). `values` has NaN for a gap.
+    #: Vectors (n_samples,). `values` has NaN for a gap.
     is_filled: Array
     y: Array
     times: Times

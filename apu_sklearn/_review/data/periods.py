@@ -27,7 +27,7 @@ _CYCLES = (4, 12, 52, 53)
 class Periods:
     """Each row's period. A period with no rows has a number too."""
 
-    #: From 0; −1 for a row that is left out. (n_rows,)
+    #: From 0; −1 for a row that is left out. (n_samples,)
     numbers: Array
     #: None for a period with no rows.
     names: list[Any]

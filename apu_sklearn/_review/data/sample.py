@@ -49,7 +49,7 @@ def by_time_and_cells(arguments: Arguments, rows: Array, confirmed_in: Array) ->
     """Sort some positions in X by their times, and those of one time by a hash of their cells.
 
     Reading is slow, so each column is read only for the rows that those before it leave tied.
-    Exact copies go by `confirmed_in` (n_rows of X,), which a later confirmation only refines.
+    Exact copies go by `confirmed_in` (n_samples of X,), which a later confirmation only refines.
     """
     times = arguments.times.values[rows]
     keys, tied = times.view(np.int64).copy(), np.arange(len(rows))
@@ -68,9 +68,9 @@ class LogRows:
 
     #: The user's columns, with numbers and dates already parsed; or else a sparse matrix.
     cells: list[Column] | Matrix
-    #: The columns of `Derived`, (n_rows, n_derived).
+    #: The columns of `Derived`, (n_samples, n_derived).
     derived: Array
-    #: The rest are vectors (n_rows,).
+    #: The rest are vectors (n_samples,).
     period: Array
     #: Equal for copies of a row; and for the rows of one of the user's groups, or else `EMPTY`.
     keys: Array

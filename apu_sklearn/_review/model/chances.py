@@ -21,9 +21,9 @@ from .laplace import TINY
 class Scores(NamedTuple):
     """What the models say of some rows."""
 
-    #: The known kinds' models and then the score of growth, as log ratios: (n_rows, n_members).
+    #: The known kinds' models and then the score of growth, as log ratios: (n_samples, n_members).
     members: Array
-    #: e, (n_rows,).
+    #: e, (n_samples,).
     excess: Array
 
     def take(self, rows: Array | slice) -> "Scores":
@@ -59,12 +59,12 @@ class Coefficients(NamedTuple):
 
 
 def known_log_odds(parameters: Coefficients, scores: Scores) -> Array:
-    """Return ``logit f = level + members @ weights``, (n_rows,)."""
+    """Return ``logit f = level + members @ weights``, (n_samples,)."""
     return parameters.level + scores.members @ parameters.weights
 
 
 def log_odds(parameters: Coefficients, scores: Scores) -> Array:
-    """Return ``logit p``, (n_rows,)."""
+    """Return ``logit p``, (n_samples,)."""
     new = expit(parameters.case_share) * scores.excess
     return Either.of(known_log_odds(parameters, scores), new)
 
@@ -76,7 +76,7 @@ def known_share(parameters: Coefficients, scores: Scores) -> Array:
 
 
 def log_odds_gradient(parameters: Coefficients, scores: Scores) -> Array:
-    """Return the gradient (n_rows, n_parameters) of ``logit p``.
+    """Return the gradient (n_samples, n_parameters) of ``logit p``.
 
     ``∂/∂ logit f = f / p``, and ``∂/∂ logit π = π·e·(1 − π) / (p·(1 − π·e))``.
     """

@@ -22,7 +22,7 @@ def same_entity(first: Array, second: Array) -> Array:
 
 
 class Past(NamedTuple):
-    """Some rows of earlier periods, with a vector (n_rows,) for each field."""
+    """Some rows of earlier periods, with a vector (n_samples,) for each field."""
 
     period: Array
     #: p, the chance of being a case; and y, which marks the known cases.
@@ -46,7 +46,7 @@ class Past(NamedTuple):
 
 
 def entity_variance(keys: Array, past: Past) -> float:
-    """Return the variance u of the effects of some rows' entities, from their keys (n_rows,).
+    """Return the variance u of the effects of some rows' entities, from their keys (n_samples,).
 
     With the slope ``d = m·(1 − p)``, two rows of one entity and period have about
     ``E[(yᵢ − mᵢ)·(yⱼ − mⱼ)] = (exp(u) − 1)·dᵢ·dⱼ``. Both sides are summed over such pairs, with the

@@ -21,7 +21,7 @@ _WIDTH = 200
 
 
 class Condition(NamedTuple):
-    """``low < value ≤ high``, for one vector (n_rows,) in which a gap is NaN."""
+    """``low < value ≤ high``, for one vector (n_samples,) in which a gap is NaN."""
 
     words: str
     values: Array
@@ -70,8 +70,8 @@ def list_conditions(
 ) -> Iterator[Condition]:
     """List conditions on the encoded rows X, on all the user's columns but those `left_out`.
 
-    `signed` (n_rows,) sums to 1 over some of the period's rows, and to −1 over some earlier ones.
-    No other row has a say in the choice.
+    `signed` (n_samples,) sums to 1 over some of the period's rows, and to −1 over some earlier
+    ones. No other row has a say in the choice.
     """
     outputs = encoder._outputs()
     names = [name_in_words(name) for name in encoder._input_names()]

@@ -36,7 +36,8 @@ class Delays(NamedTuple):
 
 
 def chain_ladder(delays: Array, ages: Array) -> Delays:
-    """Learn F from the confirmed rows' delays and their present ages, (n_rows,) each, in periods.
+    """Learn F from the confirmed rows' delays and their present ages, (n_samples,) each, in
+    periods.
 
     A step's reverse hazard has a beta posterior. Its trials are the rows older than the step that
     were confirmed by its end, and its successes those of them that were confirmed within it.

@@ -35,7 +35,9 @@ _HIDDEN_CASES = 2
 
 
 def _scores(known: Array, growth: Array, knots: Array) -> Scores:
-    """Join the known kinds' log ratios (n_rows, n_known) with the score of growth (n_rows,)."""
+    """Join the known kinds' log ratios (n_samples, n_known) with the score of growth
+    (n_samples,).
+    """
     return Scores(np.c_[known, Bounded.of(logit(growth))], np.interp(growth, *knots))
 
 

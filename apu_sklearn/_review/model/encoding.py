@@ -33,7 +33,7 @@ class Encoding:
     filled: Array | None = None
 
     def numbers(self, cells: list[Column] | Matrix) -> Matrix:
-        """Return the encoder's output (n_rows, n_outputs)."""
+        """Return the encoder's output (n_samples, n_outputs)."""
         if not isinstance(cells, list):
             return self.encoder._encode(
                 cells if self.filled is None else cells[:, self.filled], "X"
@@ -41,7 +41,7 @@ class Encoding:
         return self.encoder._encode_columns(cells, "X")
 
     def tree_columns(self, numbers: Matrix, derived: Array) -> Array:
-        """Return Z (n_rows, n_columns), which lies between −1 and 1."""
+        """Return Z (n_samples, n_features), which lies between −1 and 1."""
         parts = (self.features, numbers), (self.derived_features, derived)
         return np.hstack([own.transform_all(X, np.float32) for own, X in parts if own is not None])
 

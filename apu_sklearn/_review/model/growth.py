@@ -18,7 +18,7 @@ from ..._linear.feature_maps import FeatureCandidate, default_rbf
 from ..._linear.fitted import Blend, DecisionFunction, TargetShare, Zero
 from ..._linear.held_out import Priors
 from ..._linear.solver import Solver
-from ..._ratios.cross_validated import Contrast
+from ..._ratios.cross_validated import DensityRatio
 from ..._ratios.trees import (
     boosting,
     default_forest,
@@ -58,11 +58,11 @@ class Growth(NamedTuple):
     """A score of how much a row's kind has grown, and the way from it to the excess."""
 
     score: DecisionFunction
-    #: The held-out scores of the period's rows, (n_rows,).
+    #: The held-out scores of the period's rows, (n_samples,).
     held_out: Array
     #: Scores and their excess, (2, n_knots), to interpolate between.
     knots: Array
-    #: How much the score uses each column, (n_columns,).
+    #: How much the score uses each column, (n_features,).
     importances: Array
 
 
@@ -109,7 +109,7 @@ def excess_knots(scores: Named[Array], pair: Pair) -> Array:
     return np.array([middles, excess(brentq(surplus, 1, ratio.max()) if surplus(1) > 0 else 1)])
 
 
-def _wuu(folds: Folds) -> Contrast:
+def _wuu(folds: Folds) -> DensityRatio:
     """Minimise the paper's wUU risk over a kernel, for the largest new kind that can count."""
     pair, b = folds.sets, _MOST_GROWTH
     landmarks, scale = pair.sample(_LANDMARKS).first.X, Priors(0, b).rarity
@@ -120,7 +120,7 @@ def _wuu(folds: Folds) -> Contrast:
     solver, alphas = Solver(risk, _STEPS, scale=scale).rough, np.full(len(folds), _ALPHA * scale)
     x = solver.solve(design, folds.weights(), alphas).x
     scores = pair.map_names(lambda name: folds.out_of_fold(name, design.scores(name, x)))
-    return Contrast([design.model(x.mean(axis=0))], scores, "wUU")
+    return DensityRatio([design.model(x.mean(axis=0))], scores, "wUU")
 
 
 def _trees(pair: Pair) -> tuple[Blend, Array]:

@@ -40,7 +40,7 @@ LEAST_VERDICTS = 3
 #: A group is harmless if its share of cases is within this multiple of the period's.
 NEAR_AVERAGE = 2
 
-#: Lists the conditions to try, given signed weights (n_rows,) on the rows that may choose them.
+#: Lists the conditions to try, given signed weights (n_samples,) on the rows that may choose them.
 ConditionsFor = Callable[[Array], Iterable[Condition]]
 # A group is also looked for against the windows so far back, so that it outlasts its first period.
 _LOOKS_BACK = 0, 2
@@ -91,7 +91,7 @@ def signed_log_likelihood_ratio(now: Array, before: Array, odds: float) -> Array
 
 
 def _search(holds: Array, now: Array, before: Array) -> tuple[int, ...]:
-    """Return the best rule, from marks (n_rows, n_conditions) and each side's row weights."""
+    """Return the best rule, from marks (n_samples, n_conditions) and each side's row weights."""
     odds, best, most = now.sum() / before.sum(), (), 0.0
     rules: list[tuple[int, ...]] = [()]
     for length in range(1, _MAX_CONDITIONS + 1):
@@ -114,7 +114,7 @@ def _search(holds: Array, now: Array, before: Array) -> tuple[int, ...]:
 
 
 def has_grown(inside: Array, sides: Array, units: Array) -> bool:
-    """Test whether a group has grown, on the weights (2, n_rows) of now and of before.
+    """Test whether a group has grown, on the weights (2, n_samples) of now and of before.
 
     If it has not, each of its rows lies in this period with a chance equal to this period's share
     of all rows: a one-sided binomial test, with Bonferroni's correction for the rules that are
@@ -133,7 +133,7 @@ def has_grown(inside: Array, sides: Array, units: Array) -> bool:
 def _rules(
     conditions_for: ConditionsFor, sides: Array, is_left: Array, rng: np.random.Generator
 ) -> Iterator[list[Condition]]:
-    """Propose rules from two sides' weights (2, n_rows), each for rows that the others leave."""
+    """Propose rules from two sides' weights (2, n_samples), each for rows that the others leave."""
     shown = np.zeros(sides.shape, np.float32)
     for side, weights in zip(sides, shown, strict=True):
         rows = rng.permutation(np.flatnonzero(side))[:_ROWS]

@@ -20,7 +20,7 @@ _HARMLESS_WEIGHT = 6
 
 
 class TrainingSet(NamedTuple):
-    """Vectors (n_rows,) that say how to learn from each row."""
+    """Vectors (n_samples,) that say how to learn from each row."""
 
     #: 0 for a row that is not learnt from.
     weights: Array
@@ -34,7 +34,7 @@ class TrainingSet(NamedTuple):
 
 
 def training_weights(counts: Array, labels: Array, window: Array, half_lives: Array) -> Array:
-    """Return ``count · balance · 0.5^half_lives`` for each row. All vectors are (n_rows,).
+    """Return ``count · balance · 0.5^half_lives`` for each row. All vectors are (n_samples,).
 
     `labels` are 1, 0 or unknown, and `half_lives` is a row's age in those. A known case has a
     balance of 1, and any other row its window's ratio of known cases to other rows. So each window
@@ -49,7 +49,7 @@ def training_weights(counts: Array, labels: Array, window: Array, half_lives: Ar
 def thinned(training: TrainingSet, draws: Array) -> TrainingSet:
     """Keep about as many rows of each side as the models need, each with a chance by its weight.
 
-    `draws` (n_rows,) are uniform. A row that is kept has its weight divided by that chance.
+    `draws` (n_samples,) are uniform. A row that is kept has its weight divided by that chance.
     """
     is_used, weights = training.weights > 0, np.zeros(len(draws))
     limit = LIGHT.rows_needed(int((is_used & training.is_case).sum()))
@@ -61,7 +61,7 @@ def thinned(training: TrainingSet, draws: Array) -> TrainingSet:
 
 
 def learn_known_kinds(Z: Array, training: TrainingSet, seed: int, n_jobs: int | None) -> Known:
-    """Fit the models to the trees' columns Z (n_rows, n_columns)."""
+    """Fit the models to the trees' columns Z (n_samples, n_features)."""
     is_used = training.weights > 0
     sides = is_used & training.is_case, is_used & ~training.is_case
     if not all(map(np.any, sides)):
@@ -71,7 +71,7 @@ def learn_known_kinds(Z: Array, training: TrainingSet, seed: int, n_jobs: int | 
 
 
 def known_scores(models: Sequence[DecisionFunction], Z: Array) -> Array:
-    """Return each model's log ratios, (n_rows, N_KNOWN)."""
+    """Return each model's log ratios, (n_samples, N_KNOWN)."""
     return np.column_stack([model(Z) for model in models])
 
 

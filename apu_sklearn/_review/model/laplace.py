@@ -48,11 +48,11 @@ class Gaussian:
 class Outcomes:
     """Observed outcomes, and how their chances depend on the parameters θ (n_parameters,)."""
 
-    #: Takes the predictors (n_rows,) by name, and returns the chance of a yes for each row, or for
-    #: each of several outcomes of each row: (n_rows,) or (n_outcomes, n_rows). It works
+    #: Takes the predictors (n_samples,) by name, and returns the chance of a yes for each row, or
+    #: for each of several outcomes of each row: (n_samples,) or (n_outcomes, n_samples). It works
     #: elementwise, so the predictors may have a further axis before the rows.
     formula: Callable[..., Array]
-    #: For each predictor, the sparse matrix D (n_rows, n_parameters) that gives it as D @ θ.
+    #: For each predictor, the sparse matrix D (n_samples, n_parameters) that gives it as D @ θ.
     designs: dict[str, Matrix]
     #: The share of yes in each outcome, and the number of rows that it stands for.
     y: Array

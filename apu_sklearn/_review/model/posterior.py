@@ -41,10 +41,10 @@ _LANDMARKS = 400
 class Rows(NamedTuple):
     """Rows as the posterior sees them."""
 
-    #: The trees' columns, (n_rows, n_columns).
+    #: The trees' columns, (n_samples, n_features).
     Z: Array
     scores: Scores
-    #: The keys of their entities, (n_rows, n_entities). None stands for entities never seen.
+    #: The keys of their entities, (n_samples, n_entities). None stands for entities never seen.
     entities: Array | None = None
     #: The number of each row's new group, or −1. None stands for no group.
     groups: Array | None = None
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
 
 
 def column_scales(importances: Array, Z: Array) -> Array:
-    """Return ``√(importance / Σ importance·variance)``, of the shape (n_kernels, n_columns).
+    """Return ``√(importance / Σ importance·variance)``, of the shape (n_kernels, n_features).
 
     The mean squared distance of two rows of Z is then 2, and their correlation about exp(−2).
     """
@@ -70,7 +70,7 @@ class Posterior:
 
     #: That of the `Coefficients`, before this period's verdicts.
     prior: Gaussian
-    #: Each column's scale in the distances among known kinds, and among new ones: (2, n_columns).
+    #: Each column's scale in the distances among known kinds, and among new ones: (2, n_features).
     scales: Array
     #: The rows with verdicts, and the map from their kernel to independent features.
     landmarks: Rows
@@ -149,7 +149,7 @@ class Posterior:
         return self.known_variance * known + deviations * new + shared
 
     def prior_log_odds(self, rows: Rows) -> Array:
-        """Return z₀, (n_rows,)."""
+        """Return z₀, (n_samples,)."""
         return chances.log_odds(self.prior_mean, rows.scores)
 
     def _linear_features(self, rows: Rows) -> Array:
@@ -171,7 +171,7 @@ class Posterior:
         return self.whitening @ self.coefficients.mean[self._n_linear :]
 
     def entity_effects(self, entities: Array) -> Array:
-        """Return what the verdicts add to the log-odds of some keys (n_rows, n_entities)."""
+        """Return what the verdicts add to the log-odds of some keys (n_samples, n_entities)."""
         effects, weights = np.zeros(entities.shape), self._landmark_weights
         for block in row_blocks(len(entities), 8 * len(weights), 2**20) if len(weights) else ():
             for j, kernel in self._entity_kernels(entities[block], self.landmarks.entities).items():
@@ -179,7 +179,7 @@ class Posterior:
         return effects
 
     def log_odds(self, rows: Rows) -> Array:
-        """Return ``z₀ + F @ mean(w)``, (n_rows,)."""
+        """Return ``z₀ + F @ mean(w)``, (n_samples,)."""
         linear = self._linear_features(rows) @ self.coefficients.mean[: self._n_linear]
         z = self.prior_log_odds(rows) + linear
         # The products are taken from the right, so that F is never formed.
@@ -193,7 +193,7 @@ class Posterior:
         return z if rows.entities is None else z + self.entity_effects(rows.entities).sum(axis=1)
 
     def covariance(self, rows: Rows) -> Array:
-        """Return that of z (n_rows, n_rows): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
+        """Return that of z (n, n): ``F·cov(w)·Fᵀ``, and what the landmarks leave of k."""
         F = self.features(rows)
         at_landmarks = F[:, self._n_linear :]
         left = self.kernel(rows, rows) - at_landmarks @ at_landmarks.T

@@ -29,11 +29,11 @@ _SAME_WORTH = 0.005
 def information_gains(z: Array, covariance: Array, values: Array | float = 1.0) -> Array:
     """Return for each row how much more value its verdict would bring within the horizon.
 
-    z (n_rows,) are log-odds with the `covariance` Σ. A row's worth is its chance times its value.
-    With b the worth of the horizon's last row, the gain is the expected rise of
-    ``Σⱼ max(worthⱼ − b, 0)``. The logistic function is close to a probit, under which the verdict
-    ±1 on the row i has the chance ``Φ(±zᵢ/sᵢ)`` and moves zⱼ by ``±Σᵢⱼ·φ(zᵢ/sᵢ) / (sᵢ·Φ(±zᵢ/sᵢ))``,
-    where ``sᵢ² = 8/π + Σᵢᵢ``.
+    z (n_samples,) are log-odds with the `covariance` Σ. A row's worth is its chance times its
+    value. With b the worth of the horizon's last row, the gain is the expected rise of ``Σⱼ
+    max(worthⱼ − b, 0)``. The logistic function is close to a probit, under which the verdict ±1 on
+    the row i has the chance ``Φ(±zᵢ/sᵢ)`` and moves zⱼ by ``±Σᵢⱼ·φ(zᵢ/sᵢ) / (sᵢ·Φ(±zᵢ/sᵢ))``, where
+    ``sᵢ² = 8/π + Σᵢᵢ``.
     """
     worth = expit(z) * values
     bar = np.sort(worth)[::-1][:_HORIZON][-1]
@@ -130,7 +130,7 @@ def with_probes(order: Array, log_odds: Array, groups: Sequence[OpenGroup]) -> A
 
 
 def jumps_the_queue(order: Array, worth: Array) -> Array:
-    """Mark the picks that come before some row of a clearly greater `worth` (n_rows,)."""
+    """Mark the picks that come before some row of a clearly greater `worth` (n_samples,)."""
     best_unpicked = np.delete(worth, order).max(initial=0)
     best_behind = np.maximum.accumulate(np.r_[worth[order], best_unpicked][::-1])[::-1][1:]
     return np.asarray(worth[order] < (1 - _SAME_WORTH) * best_behind)

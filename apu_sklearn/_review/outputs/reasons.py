@@ -98,7 +98,7 @@ class HistoryExplainer(Explainer):
     def _part_effects(self, X: Array) -> tuple[Array, Array]:
         """Return the effects of the user's columns, and of each aspect of each history.
 
-        They are (n_rows, n_columns) and (n_rows, n_histories · n_aspects).
+        They are (n_samples, n_features) and (n_samples, n_histories · n_aspects).
         """
         derived, n_columns = self.derived, len(self.names())
         aspects = list(dict.fromkeys(derived.aspects))

@@ -71,7 +71,7 @@ def tree_chances(rows: LogRows, models: Models, seed: int) -> Array:
 
 
 def top_shares(scores: Array, budget: int) -> Array:
-    """Return each row's share of a review, if the `budget` goes to the top scores (n_rows,).
+    """Return each row's share of a review, if the `budget` goes to the top scores (n_samples,).
 
     Rows that tie for the last places share them evenly, and a gap comes last.
     """

@@ -102,7 +102,7 @@ def check_overruled(labels: Labels) -> Iterator[Finding]:
 
 
 def check_backtest(scores: Array, is_found: Array, counts: Array) -> Iterator[Finding]:
-    """Find held-out scores (n_rows,) that do not tell the known cases from the other rows."""
+    """Find held-out scores (n_samples,) that do not tell the known cases from the other rows."""
     sides = Named(first=is_found, second=~is_found)
     if all(map(np.any, sides)):
         pair = sides.map(lambda rows: Sample(None, counts[rows] / counts[rows].sum()))
