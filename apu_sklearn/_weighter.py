@@ -28,7 +28,7 @@ from ._ratios.cross_validated import DensityRatio
 from ._ratios.wrapped import fit_ratio, fit_ratios
 from ._utils.checks import draw_seed, is_auto
 from ._utils.docstrings import document
-from ._utils.types import Array, Named, Table
+from ._utils.types import Array, Named, Prior, Table
 from ._validation.arguments import FitInput, read_labels, stacked_with_labels
 from ._validation.folds import Folds
 from ._validation.sets import Pair, Sample, Sets
@@ -309,7 +309,10 @@ def own_step_one(
 
 @document
 class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
-    """Weigh source rows by ``1 − Pr_tr[y=1 | x]``, so that U_tr stands for the negatives.
+    """Transformer that weighs unlabeled source rows into surrogate negatives [1]_.
+
+    A row x gets its probability of being negative, ``w = 1 − Pr_tr[y=1 | x]``. The weights
+    average ``1 − prior_tr`` over U_tr, which under them is distributed like the negatives.
 
     ``fit(P, U_tr)`` learns the weights. It also takes three sets, and uses those two. To train on
     the weights, pass it as the `weighter` of a two-step classifier. In a pipeline, it comes last.
@@ -330,7 +333,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
     Attributes
     ----------
-    weights_ : ndarray of shape (n_samples of U_tr,)
+    weights_ : ndarray of shape (n_samples,)
         The weights of the fitted U_tr, each from a model that did not see that row. For those
         rows, prefer this to `transform`.
     prior_tr_ : float
@@ -339,6 +342,8 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         The number of columns.
     feature_names_in_ : ndarray of str
         Their names, if they had any.
+
+    {references}
 
     Examples
     --------
@@ -356,9 +361,9 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         self,
         estimator: Any = None,
         *,
-        prior_tr: float | str = "auto",
+        prior_tr: Prior = "auto",
         method: str = "soft",
-        cv: int = 5,
+        cv: Any = 5,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -75,64 +75,11 @@ def priors_of_rows(inputs: FitInput, wrapped: Any) -> Priors:
 
 
 # --------------------------------------------------------------------------------------------------
-# A classifier's accuracy on the target, with or without labels.
-# --------------------------------------------------------------------------------------------------
-
-
-class ScoringMixin(LogOddsMixin):
-    """Adds `score` to a classifier of sets."""
-
-    _n_sets: ClassVar[int]
-    _from_labels_: bool
-    _wrapped: Callable[[], Any]
-
-    @one_thread_if_small
-    def score(self, X: Table, y: Any, *U_te: Table, sample_weight: Any = None) -> float:
-        """Return the target accuracy: estimated from ``(P, U_tr, U_te, /)``, or from true labels.
-
-        The estimate needs rows that the model was not fitted on. Its priors are estimated from
-        those rows, so that models with different priors can be compared. To score under priors that
-        you know, use :func:`~apu_sklearn.metrics.make_apu_scorer`. It is not clipped, so noise can
-        take it above 1. Beyond noise, that draws a warning.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or DataFrame
-            P, or stacked rows, or target rows.
-        y : array, sparse matrix or DataFrame
-            U_tr, or the rows' set names, or their true classes.
-        *U_te : array, sparse matrix or DataFrame
-            U_te, by position only.
-        sample_weight : array-like of shape (n_samples,), default=None
-            One weight for each row, in stack order.
-
-        Returns
-        -------
-        accuracy : float
-            The share of target rows that are classified correctly.
-        """
-        check_is_fitted(self)
-        check_callers(X, y, U_te)
-        if not describes_sets(X, y, U_te):
-            if self._from_labels_:
-                warn_of_two_labels()
-            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-        need_target = self._n_sets == 3 and not self._from_labels_
-        inputs = read_fit_input(X, y, U_te, sample_weight, need_target=need_target)
-        flags = predict_on_sets(
-            predicts_positive, self, Priors(0, 0), (X, y, *U_te), sample_weight, need_target
-        )
-        flags = replace(flags, priors=priors_of_rows(inputs, self._wrapped()))
-        warn_of_contradiction(worst(*in_flags(flags)), SCORES_MEAN_LITTLE)
-        return float(rate("accuracy", flagged_shares(flags), flags.priors))
-
-
-# --------------------------------------------------------------------------------------------------
 # What the classifiers share: their priors, their checks, and the way from a score to a class.
 # --------------------------------------------------------------------------------------------------
 
 
-class SetsClassifier(ScoringMixin, SetsEstimator):
+class SetsClassifier(LogOddsMixin, SetsEstimator):
     """A classifier whose `_score_` is the log-odds of the positive class."""
 
     prior_tr: Any
@@ -183,7 +130,7 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
     def _check_priors(
         self, inferred: InferredPriors, inputs: FitInput, sets: Sets, held_out: HeldOut | None
     ) -> PriorEstimation | None:
-        """Return the prior estimation behind the priors, if there is one.
+        """Return the estimation behind the priors, if there is one.
 
         Two stated priors are held against the model's own held-out scores, which is free. Only if
         those contradict them, or P is too small for a hold-out to show it, are the priors estimated
@@ -198,9 +145,9 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
             self._note(faults)
             return None
         n_jobs = getattr(self, "n_jobs", None)
-        scored = estimate_and_check(inputs, sets, a, b, self._wrapped(), self.cv, n_jobs)
-        self._note(scored.findings)
-        return scored.estimation
+        inferred = estimate_and_check(inputs, sets, a, b, self._wrapped(), self.cv, n_jobs)
+        self._note(inferred.findings)
+        return inferred.estimation
 
     def _offset_to_prior(self, log_odds: DecisionFunction, sets: Sets) -> float:
         """Return what makes the probabilities average to an estimated prior over the target.
@@ -232,6 +179,46 @@ class SetsClassifier(ScoringMixin, SetsEstimator):
         if held_out is not None and not sets.target.has_many_labels:
             self._note(check_signal(held_out, self._own_remedy()))
         self._note(check_constant(self._score_, sets, b))
+
+    @one_thread_if_small
+    def score(self, X: Table, y: Any, *U_te: Table, sample_weight: Any = None) -> float:
+        """Return the target accuracy: estimated from ``(P, U_tr, U_te, /)``, or from true labels.
+
+        The estimate needs rows that the model was not fitted on. Its priors are estimated from
+        those rows, so that models with different priors can be compared. To score under priors that
+        you know, use :func:`~apu_sklearn.metrics.make_apu_scorer`. It is not clipped, so noise can
+        take it above 1. Beyond noise, that draws a warning.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame
+            P, or stacked rows, or target rows.
+        y : array, sparse matrix or DataFrame
+            U_tr, or the rows' set names, or their true classes.
+        *U_te : array, sparse matrix or DataFrame
+            U_te, by position only.
+        sample_weight : array-like of shape (n_samples,), default=None
+            One weight for each row, in stack order.
+
+        Returns
+        -------
+        accuracy : float
+            The share of target rows that are classified correctly.
+        """
+        check_is_fitted(self)
+        check_callers(X, y, U_te)
+        if not describes_sets(X, y, U_te):
+            if self._from_labels_:
+                warn_of_two_labels()
+            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        need_target = self._n_sets == 3 and not self._from_labels_
+        inputs = read_fit_input(X, y, U_te, sample_weight, need_target=need_target)
+        flags = predict_on_sets(
+            predicts_positive, self, Priors(0, 0), (X, y, *U_te), sample_weight, need_target
+        )
+        flags = replace(flags, priors=priors_of_rows(inputs, self._wrapped()))
+        warn_of_contradiction(worst(*in_flags(flags)), SCORES_MEAN_LITTLE)
+        return float(rate("accuracy", flagged_shares(flags), flags.priors))
 
     @property
     def findings_(self) -> list[Finding]:

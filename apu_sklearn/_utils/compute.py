@@ -95,7 +95,7 @@ def as_csr(X: Matrix) -> Matrix:
 
 #: Finding each column's centre, spread and ranks.
 QUANTILE_ROWS = 1500
-#: Ranking candidates that differ widely: feature spaces by their risk, or columns by their drift.
+#: Ranking candidates that differ widely: feature maps by their risk, or columns by their drift.
 RANKING_ROWS = 2000
 #: The model of novelty, which needs to see only the larger new kinds.
 NOVELTY_ROWS = 3000
@@ -103,7 +103,7 @@ NOVELTY_ROWS = 3000
 ESTIMATION_ROWS = 16_000
 #: The nodes of the neighbours' graph, from all the sets together. Each row is compared with all.
 GRAPH_ROWS = 20_000
-#: Weighing and calibrating the blend's members, which reads only their scores.
+#: Weighing and calibrating the blend's base estimators, which reads only their scores.
 STACKING_ROWS = 100_000
 
 
@@ -131,12 +131,6 @@ def _pools() -> list[ThreadpoolController]:
     """Return a controller for each loaded library. Finding them takes milliseconds."""
     found = ThreadpoolController()
     return [found.select(filepath=library["filepath"]) for library in found.info()]
-
-
-def blas_threads() -> int:
-    """Return how many threads a matrix product may use now."""
-    libraries = (pool.lib_controllers[0] for pool in _pools())
-    return max((lib.num_threads or 1 for lib in libraries if lib.user_api == "blas"), default=1)
 
 
 @contextmanager

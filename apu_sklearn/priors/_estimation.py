@@ -2,7 +2,7 @@
 
 It rests on two density ratios, which are cross-validated classifiers of one set against another. P
 against U_tr gives each row of U_tr its probability of being negative. U_te against those negatives
-shows what grew. `posterior` turns the held-out scores of both into the priors.
+shows what grew. `_posterior` turns the held-out scores of both into the priors.
 """
 
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ class PriorEvidence:
 class EstimationModels:
     """The models behind a prior estimation, which step 1 and the blend build on."""
 
-    #: The map from the user's numbers to the scored ones.
+    #: The map from the user's numbers to those that the models read.
     features: FeatureMap
     folds: Folds
     ratio_fitter: RatioFitter
@@ -220,8 +220,7 @@ def estimate_from_sets(
         return PriorEstimation(sets, source, source, posterior, known, models)
 
     # Each fold finds the negatives by its own model. The held-out scores come from models that were
-    # trained on this fold's validation rows, so using them would leak into the second density
-    # ratio.
+    # trained on this fold's validation rows, so using them would leak into the second ratio.
     by_fold = [model(sets.U_tr.X) for model in like_P.models]
     held_out, *kept = kept_weights(sets.U_tr, [s.U_tr, *by_fold], sets.U_tr, known.U_tr)
     negatives = sets.U_tr.reweighted(held_out)
