@@ -26,7 +26,7 @@ from ._utils.findings import Finding
 from ._validation.arguments import stack
 from ._weighter import SurrogateNegativeWeighter
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 _register_saved_names()
 
