@@ -138,7 +138,7 @@ def names_from_pipeline(estimator: Any) -> list[str] | None:
     for call in _calls():
         pipeline = call.get("self")
         if isinstance(pipeline, Pipeline) and len(pipeline) > 1 and pipeline[-1] is estimator:
-            # A step need not name its outputs.
-            with suppress(AttributeError, ValueError):
+            # A step need not name its outputs, and "passthrough" names them None.
+            with suppress(AttributeError, TypeError, ValueError):
                 return list(map(str, pipeline[:-1].get_feature_names_out()))
     return None

@@ -222,6 +222,9 @@ def naming_bad_input(estimator: Any, tables: Named[Table]) -> Iterator[None]:
     """If a user's classifier of numbers rejects its input, name the set and column at fault."""
     try:
         yield
+    except TypeError:
+        # scikit-learn's error for a bad parameter is of both types, and no fault of the input.
+        raise
     except ValueError as error:
         if estimator is None or isinstance(estimator, Pipeline):
             raise
