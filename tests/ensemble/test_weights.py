@@ -1,9 +1,9 @@
 import numpy as np
-from apu_sklearn._models import FeatureMap, LinearScore
 from helpers import sets_of
 from numpy.testing import assert_allclose
 
 from apu_sklearn._ensemble.stacking import Ensemble, Learner, stacking_weights
+from apu_sklearn._linear.fitted import FeatureMap, LinearScore
 from apu_sklearn._linear.held_out import HeldOut, Priors
 from apu_sklearn._utils.types import Named
 from apu_sklearn._validation.sets import Sample

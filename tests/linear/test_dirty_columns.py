@@ -96,7 +96,7 @@ def test_rare_positives_are_found():
 def test_no_direction_of_the_kernel_features_is_rounding_noise():
     rows = np.random.default_rng(0).normal(size=(3, 400, 100)).astype(np.float32)
     sets = read_fit_input(*rows[:2], [rows[2]]).numeric().sets(0, 3)
-    for feature_map in apu._models.feature_grid.FeatureGrid.build(sets, "rbf").usual:
+    for feature_map in apu._linear.feature_maps.FeatureGrid.build(sets, "rbf").usual:
         # The rows have 100 equal directions.
         assert feature_map.design(sets).basis.variances.max() < 0.05
 
@@ -120,7 +120,7 @@ def test_half_precision_beside_sparse():
 
 
 def test_requests_far_beyond_the_rows_are_stopped_before_the_fit(monkeypatch):
-    monkeypatch.delattr(apu._base.risk_classifier.RiskClassifier, "_fit")
+    monkeypatch.delattr(apu._base.classifier.RiskClassifier, "_fit")
     sets = sets_of(gaussian_task(1000))
     with pytest.raises(ValueError, match="cv=1000000"):
         apu.PURRClassifier(**PRIORS, cv=10**6).fit(*sets)

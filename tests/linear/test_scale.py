@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from apu_sklearn._models import FeatureMap
 from helpers import (
     BAYES_ERROR,
     LINEAR,
@@ -23,6 +22,7 @@ from sklearn import config_context
 from sklearn.base import clone
 
 import apu_sklearn as apu
+from apu_sklearn._linear.fitted import FeatureMap
 from apu_sklearn._linear.objective import Objective
 from apu_sklearn._utils.compute import RowView
 from apu_sklearn._validation.arguments import read_fit_input
