@@ -46,6 +46,9 @@ _DISTANCES = np.r_[np.linspace(0.6, 3, 9), 3.5, 4.5]
 _SPREADS = np.array([1.0, 1.6])
 # The source's separation is measured up to this many deviations; beyond, the AUC is 1 either way.
 _WELL_APART = 3.0
+# The prior odds that the new positives hide within one kind of negative, if the source's overlap
+# the negatives in full; and the shares s of them that may stand out even so.
+_HIDDEN, _STANDING_OUT = 0.1, np.array([0.1, 0.3])
 
 
 def _heavy_tailed(log_likelihood: Array) -> Array:
@@ -182,6 +185,9 @@ def target_likelihood(
 
     New positives should stand out about as well as the source's, which lie `separation` deviations
     away. So a lesser μ has a normal prior of deviation 1 about that.
+
+    With no drift, they may also hide within one kind of negative, as ``(1 − s)·K + s·Φ``. That is
+    a μ of 0 to this prior. It looks like a change of mix, so the prior of b decides between the two.
     """
     # A bin with fewer than a handful of negatives has no known size.
     levels = _LEVELS[: max(np.searchsorted(_LEVELS, 1 - 5 * negatives.unit_variance), 4)]
@@ -193,13 +199,22 @@ def target_likelihood(
     like = np.clip(np.interp(0.8, u, np.r_[0, seen.cumsum()]) / 0.8, 0.25, 1)
     n = 1 / (like * negatives.unit_variance + U_te.unit_variance + 1 / _MOST_ROWS)
 
-    grown = np.diff(_grown_kinds(u))
-    d, m = DRIFTS[:, None, None], SHARES[:, None, None, None, None]
-    old = (1 - d) * np.diff(u) + d * grown
+    def fit(shares: Array) -> Array:
+        return np.asarray(np.log(shares + 1e-12) @ (n * seen))
+
+    grown = np.diff(_grown_kinds(u))[:, None]
+    d, m = DRIFTS[:, None, None, None], SHARES[:, None, None, None, None]
     distances, spreads = (grid.ravel() for grid in np.meshgrid(_DISTANCES, _SPREADS))
     # At this μ, each spread gives the AUC that the distance stands for.
     mu = distances * np.sqrt((1 + spreads**2) / 2)
     new = np.diff(ndtr((ndtri(u) - mu[:, None]) / spreads[:, None]))
-    cells = np.log((1 - m) * old[:, :, None] + m * new + 1e-12) @ (n * seen)
-    shortfall = np.maximum(min(separation, _WELL_APART) - distances, 0)
-    return _heavy_tailed(logsumexp(cells - shortfall**2 / 2, axis=(2, 3)))
+    separation = min(separation, _WELL_APART)
+    prior = softmax(-(np.maximum(separation - distances, 0) ** 2) / 2) / len(grown)
+    cells = fit((1 - m) * ((1 - d) * np.diff(u) + d * grown) + m * new)
+    fits = logsumexp(cells, axis=(2, 3), b=prior)
+
+    s = _STANDING_OUT[:, None, None, None]
+    cells = fit((1 - m) * np.diff(u) + m * ((1 - s) * grown + s * new))
+    hidden = logsumexp(cells, axis=(1, 2, 3), b=prior * _HIDDEN / len(s)) - separation**2 / 2
+    fits[:, 0] = np.logaddexp(fits[:, 0], hidden)
+    return _heavy_tailed(fits)

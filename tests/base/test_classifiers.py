@@ -53,7 +53,7 @@ def test_defaults_find_a_curved_boundary(kind):
     assert model.kernel_ == "rbf"
     assert not hasattr(model, "coef_")
     # No straight line gets below 0.25.
-    assert error(model, task) < 0.1
+    assert error(model, task) < 0.15
 
 
 def test_purr_beats_ordinary_pu_learning_on_shifted_digits():

@@ -125,9 +125,10 @@ def test_step_one_runs_once_when_the_priors_are_open(model, monkeypatch):
     assert weighter.sample_weight([[0, 0, 0], [5, 0, 0]]).round().tolist() == [1, 0]
 
 
-def test_a_region_full_of_P_that_is_mostly_negative_does_not_reverse_the_ranking():
+@pytest.mark.parametrize("seed", [1, 4])
+def test_positives_that_hide_in_a_kind_of_negative_do_not_reverse_the_ranking(seed):
     """P all lies on one side, with many negatives. The target's positives lie on the other."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
 
     def draw(n, share, side):
         y, X = rng.random(n) < share, rng.normal(size=(n, 2))
@@ -136,5 +137,5 @@ def test_a_region_full_of_P_that_is_mostly_negative_does_not_reverse_the_ranking
     (U_te, y), source = draw(3000, 0.3, 0), (draw(1500, 1, 1)[0], draw(3000, 0.3, 1)[0])
     with may_warn("cannot be told|negatives"):
         model = apu.AutoAPUClassifier(cv=2, random_state=0).fit(*source, U_te)
-    # At the bound, P's side would be on top, for an AUC of 0.3.
-    assert roc_auc_score(y, model.decision_function(U_te)) > 0.45
+    # The side alone gives an AUC of 0.725. Taken for drift, it would be reversed.
+    assert roc_auc_score(y, model.decision_function(U_te)) > 0.7

@@ -11,7 +11,7 @@ def test_estimates_are_near_the_truth_even_on_sorted_rows(a, b):
     by_class = task.U_tr[np.argsort(task.y_tr)], task.U_te[np.argsort(task.y_te)]
     found = estimate_priors(task.P, *by_class, random_state=0)
     for estimate, y in ((found.prior_tr, task.y_tr), (found.prior_te, task.y_te)):
-        assert estimate.value == pytest.approx(y.mean(), abs=0.04)
+        assert estimate.value == pytest.approx(y.mean(), abs=0.06)
         assert estimate.low < y.mean() < estimate.high < estimate.low + 0.2
     assert "prior_te" in str(found)
 

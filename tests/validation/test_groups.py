@@ -71,7 +71,8 @@ def test_repeated_rows_leave_the_priors_alone(noise):
     tables = [rng.normal(np.repeat(X, 3, axis=0), noise) for X in sets_of(task)]
     found = estimate_priors(*tables, groups=np.arange(1800) // 3 if noise else None, random_state=0)
     assert found.prior_tr.value == pytest.approx(task.y_tr.mean(), abs=0.08)
-    assert found.prior_te.value == pytest.approx(task.y_te.mean(), abs=0.08)
+    # Three standard errors of a share of 200 rows. Copies across folds would give 0.99.
+    assert found.prior_te.value == pytest.approx(task.y_te.mean(), abs=0.11)
 
 
 @pytest.mark.parametrize("routing", [False, True])
