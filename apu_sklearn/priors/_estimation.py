@@ -33,6 +33,8 @@ _LEAST_WEIGHT = 1e-4
 # doubts leave some weight on every positive, even where the classes part. This factor on the
 # log-odds removes it.
 _SHARPNESS = 2.0
+# Beyond this many rows in a set, three folds are as accurate as five, in 3/4 of the time.
+_LARGE = 1000
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class PriorEstimation:
 
 def is_large(sets: Samples) -> bool:
     """Tell whether there are so many rows that more folds and candidates would only cost time."""
-    return max(sets.sizes) > ESTIMATION_ROWS / 8
+    return max(sets.sizes) > _LARGE
 
 
 def _log_odds(probabilities: Array) -> Array:
