@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, sparse
 
-from .._utils.compute import HUGE, dense, read, row_blocks, working_bytes
+from .._utils.compute import HUGE, dense, read, row_blocks, row_scores, row_sums, working_bytes
 from .._utils.types import Array, Matrix, Named
 from .._validation.sets import Samples
 from .fitted import Embedding, FeatureMap, LinearScore, NoData
@@ -120,7 +120,7 @@ class Design:
         """Yield each block with its scores, of shape (n_points, n_samples)."""
         coef, intercept = self.coefficients(x)
         for rows, block in self.blocks(name):
-            yield rows, block, coef @ block.T + intercept[:, None]
+            yield rows, block, row_scores(coef, block) + intercept[:, None]
 
     def scores(self, name: str, x: Array) -> Array:
         """Return the scores of a whole set, of shape (n_points, n_samples)."""
@@ -128,7 +128,7 @@ class Design:
 
     def weighted_sum(self, name: str, weights: Array) -> Array:
         """Return the gradient of a set's weighted sum of scores, for each row of `weights`."""
-        total = sum(weights[:, rows] @ block for rows, block in self.blocks(name))
+        total = sum(row_sums(weights[:, rows], block) for rows, block in self.blocks(name))
         return self.gradient(np.asarray(total), weights.sum(axis=1))
 
     def model(self, x: Array) -> LinearScore:

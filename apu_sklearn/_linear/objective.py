@@ -16,7 +16,7 @@ weighted sum of stored rows into the same sum of z.
 
 import numpy as np
 
-from .._utils.compute import normalised
+from .._utils.compute import normalised, row_sums
 from .._utils.types import Array, Named
 from ..risks._formulas import LOSSES, Risk
 from .design import Design
@@ -62,7 +62,7 @@ class Objective:
             slopes *= w
             value += losses.sum(axis=1)
             total += slopes.sum(axis=1)
-            weighted_sum = weighted_sum + slopes @ block
+            weighted_sum = weighted_sum + row_sums(slopes, block)
         return value, self.design.gradient(weighted_sum, total)
 
     def passes(self, x: Array, problems: Array) -> Passes:

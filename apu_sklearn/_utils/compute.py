@@ -87,6 +87,50 @@ def as_csr(X: Matrix) -> Matrix:
 
 
 # --------------------------------------------------------------------------------------------------
+# Products of a few rows with a large block, which are most of the solver's work.
+#
+# BLAS first copies both factors of a large product into a layout of its own. With so few rows, that
+# takes as long as the arithmetic. It multiplies small matrices in place, so the block goes to it in
+# tiles, which halves the time in single precision.
+# --------------------------------------------------------------------------------------------------
+
+# The most multiplications that OpenBLAS does in place.
+_TILE_WORK = 10**6
+# With more rows than these, the copy costs less than the tiles.
+_FEW_ROWS = 24
+# A tile fits a core's own cache, and its rows fill whole vector registers.
+_TILE_CELLS, _ROW_MULTIPLE = 2**17, 16
+
+
+def _tiles(n_few: int, X: Matrix) -> tuple[Array, int]:
+    """Return X's first rows as a view (n_tiles, tile_rows, n_features), and their number."""
+    size = min(_TILE_WORK // n_few, _TILE_CELLS) // X.shape[1] // _ROW_MULTIPLE * _ROW_MULTIPLE
+    is_plain = isinstance(X, np.ndarray) and X.flags.c_contiguous
+    if not (is_plain and 1 < n_few <= _FEW_ROWS and 0 < size < len(X)):
+        return np.empty(0), 0
+    end = len(X) - len(X) % size
+    return X[:end].reshape(-1, size, X.shape[1]), end
+
+
+def row_scores(coef: Array, X: Matrix) -> Array:
+    """Return ``coef @ X.T``, of shape (n_few, n_samples)."""
+    tiles, end = _tiles(len(coef), X)
+    if not end:
+        return np.asarray(coef @ X.T)
+    tiled = tiles @ np.ascontiguousarray(coef.T)
+    return np.ascontiguousarray(np.vstack([tiled.reshape(end, -1), X[end:] @ coef.T]).T)
+
+
+def row_sums(weights: Array, X: Matrix) -> Array:
+    """Return ``weights @ X``, of shape (n_few, n_features)."""
+    tiles, end = _tiles(len(weights), X)
+    if not end:
+        return np.asarray(weights @ X)
+    by_tile = weights[:, :end].reshape(len(weights), len(tiles), -1).swapaxes(0, 1)
+    return np.asarray((by_tile @ tiles).sum(axis=0) + weights[:, end:] @ X[end:])
+
+
+# --------------------------------------------------------------------------------------------------
 # The most rows of each set that a step reads. Past these, more rows cost time and change little.
 #
 # The limits differ because the steps measure different things. A quantile or a ranking of
