@@ -43,13 +43,15 @@ class LogDesk(Desk):
 
 
 class Promising(LogDesk):
-    """Keeps each period's first queue, at the length of all its reviews."""
+    """Keeps each period's first queue, and the cases that the model before expected of it."""
 
     def __init__(self, budget: int) -> None:
         super().__init__()
-        self.budget, self.queues = budget, []
+        self.budget, self.queues, self.foreseen = budget, [], []
 
     def start(self, view: View, verdicts: np.ndarray) -> None:
+        rows = view.X[view.number == view.number[-1]]
+        self.foreseen.append(self.desk.predict_proba(rows)[:, 1].sum() if self.queues else np.nan)
         super().start(view, verdicts)
         self.queues.append(self.desk.queue(self.budget, reasons=False))
 
@@ -110,6 +112,7 @@ def periods_of(name: str, kind: str) -> tuple[pd.DataFrame, pd.DataFrame | None]
             played.loc[k, "value held"] = float(missed.low <= truth <= missed.high)
     if kind != "ReviewClassifier":
         return played, None
+    played["foreseen"] = team.foreseen
     played["promised"] = [queue.chance.sum() for queue in team.queues]
     played["held"] = [log.y[queue.row].sum() for queue in team.queues]
     return played, earlier_counts(team, np.bincount(log.whole.number, log.y)).assign(log=name)
@@ -167,6 +170,9 @@ def counts(args: Namespace) -> None:
     first["off by over 1.5"] = np.abs(np.log(first.promised / first.held.clip(1))) > np.log(1.5)
     first.loc["**all**"] = first.sum()
     print_frame("The cases that a period's first queue promises and holds", first, 0)
+    off = np.exp(np.abs(np.log(played.foreseen / played.positives))).dropna()
+    table = off.agg(["count", "median", "max"]).to_frame("factor off").T
+    print_frame("The sum of predict_proba over the next period", table, 2)
 
 
 def trend(args: Namespace) -> None:

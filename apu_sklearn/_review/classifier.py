@@ -378,7 +378,8 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
         _, numbers, columns, times = self._new_cells(X)
         derived, columns = self._record_.models.derived, columns or []
         features = derived.of_rows(columns, times, None)
-        return self._record_.score(numbers, features, derived.entities(columns))
+        scores = self._record_.score(numbers, features, derived.entities(columns))
+        return scores + self._record_.models.later_offset
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         table, numbers, columns, times = self._new_cells(X)

@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
 from .._explain.usual import Usual, find_usual
+from .._linear.held_out import match_share
 from .._utils.findings import Finding
 from .._utils.types import Array
 from .._validation.sets import UNKNOWN
@@ -33,10 +34,11 @@ from .model.backtest import (
     entity_variances,
     evidence_of,
     score_window,
+    tree_columns,
 )
 from .model.chances import Coefficients, log_odds
 from .model.delays import learn_delays
-from .model.detectors import fit_window
+from .model.detectors import WindowFit, fit_window
 from .model.encoding import Encoding
 from .model.kinds import Group, new_groups
 from .model.posterior import Posterior
@@ -78,6 +80,8 @@ class Prepared(NamedTuple):
     derived: Derived
     #: The positions of the columns that are treated as entities without being listed.
     unlisted: list[int]
+    #: The derived columns of the last period's rows, as of the close before.
+    as_new: Array
 
 
 def prepare(log: Log, seed: int) -> Prepared:
@@ -88,9 +92,9 @@ def prepare(log: Log, seed: int) -> Prepared:
     columns = [] if sparse.issparse(drawn.rows.cells) else drawn.cells.typed
     settled = {*listed, *drawn.cells.hidden}
     unlisted = [j for j, own in enumerate(columns) if j not in settled and looks_like_entity(own)]
-    derived, features = derive(log, drawn, [*listed, *unlisted])
+    derived, features, as_new = derive(log, drawn, [*listed, *unlisted])
     rows = replace(drawn.rows, derived=features)
-    return Prepared(windows, drawn._replace(rows=rows), derived, unlisted)
+    return Prepared(windows, drawn._replace(rows=rows), derived, unlisted, as_new)
 
 
 def _current(log: Log, drawn: Drawn, scored: Scored, groups: list[Group]) -> Current:
@@ -122,6 +126,17 @@ def _usual(rows: LogRows, z: Array, encoding: Encoding, derived: Derived) -> Usu
     return find_usual(X, z, expit(z).mean(), outputs)
 
 
+def _later_offset(rows: LogRows, as_new: Array, fit: WindowFit, parameters: Coefficients) -> float:
+    """Return what makes up for a new row's lack of its own period's history.
+
+    Under the derived columns `as_new`, it gives the rows the mean probability that they have under
+    their own. Growth has no part in it, since the period has been compared with those very columns.
+    """
+    scores = [fit.detectors(tree_columns(fit, r)) for r in (rows, replace(rows, derived=as_new))]
+    own, new = (parameters.level + s.members[:, :-1] @ parameters.known_weights for s in scores)
+    return match_share(new, np.full(len(own), 1 / len(own)), expit(own).mean())
+
+
 def fit_models(
     log: Log,
     settings: Settings,
@@ -131,7 +146,7 @@ def fit_models(
     """Score the recent windows, weigh the scores, and describe what is new."""
     labels, (stated_rate, seed, n_jobs, report) = log.labels, settings
     report(f"reading {labels.count().sum():,} rows in {np.count_nonzero(labels.count())} period(s)")
-    windows, drawn, derived, unlisted = prepared or prepare(log, seed)
+    windows, drawn, derived, unlisted, as_new = prepared or prepare(log, seed)
     rows, fit_task = drawn.rows, fit_task or partial(fit_window, n_jobs=n_jobs)
     ends = range(1, len(windows) + 1)[-BACKTEST_WINDOWS:]
     entities = derived.entities(drawn.cells.typed)
@@ -166,6 +181,7 @@ def fit_models(
     own = np.flatnonzero(rows.period == labels.last)
     some = rows.take(own[rows.is_in_sample[own]])
     z = log_odds(parameters, scored[-1].rows.scores.take(rows.is_in_sample[own]))
+    as_new = as_new[rows.is_in_sample[own]]
     is_found = evidence.confirmed | (evidence.verdicts == 1)
     return Models(
         derived=derived,
@@ -179,6 +195,7 @@ def fit_models(
         groups=groups,
         backtest=backtest_results(evidence, parameters, scored, labels.names),
         delays=delays and delays_by_age(delays, labels.last),
+        later_offset=_later_offset(some, as_new, last, parameters) if derived.histories else 0.0,
         findings=[
             *log.findings,
             *drawn.cells.findings,

@@ -58,6 +58,8 @@ class Models:
     #: As in the report, if the confirmations have dates.
     delays: dict[str, Array] | None
     findings: list[Finding]
+    #: Added to the log-odds of new rows, whose entities' histories lack their own period.
+    later_offset: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

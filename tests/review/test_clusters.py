@@ -106,3 +106,19 @@ def test_a_new_line_of_that_order_scores_higher_also_after_saving(orders):
     own, other = pickle.loads(pickle.dumps(desk)).predict_proba(new)[:, 1]
     assert logit(own) > logit(other) + np.log(2)
     assert desk.predict_proba(new[:1])[0, 1] == pytest.approx(own)
+
+
+def test_the_chances_of_a_later_period_sum_to_its_cases():
+    """Only orders of one item are risky. A later order has no items yet, so it looks like one."""
+    rng = np.random.default_rng(0)
+    order = np.concatenate(
+        [1000 * week + np.r_[np.arange(100), 100 + np.arange(500) // 5] for week in range(5)]
+    )
+    X = pd.DataFrame({"order": order, "noise": rng.normal(size=len(order))})
+    week, is_case = order // 1000, (order % 1000 < 100) & (rng.random(len(order)) < 0.4)
+    past = week < 4
+    desk = ReviewClassifier(confirmation_rate=0.5, entities=["order"], random_state=0)
+    confirmed = is_case & (week < 3) & (rng.random(len(order)) < 0.5)
+    desk.fit(X[past], confirmed[past], periods=week[past])
+    # There are 40. Were all 600 rows taken for orders of one item, it would be 240.
+    assert 20 < desk.predict_proba(X[~past])[:, 1].sum() < 60

@@ -120,8 +120,11 @@ def _time_step(log: Log, times: Array) -> Step | None:
     return Step("calendar", given.style, medians, reverses_gmt=False)
 
 
-def derive(log: Log, drawn: Drawn, entities: Sequence[int]) -> tuple[Derived, Array]:
-    """Return what derives new rows' columns, and the drawn rows' own, each as of its close."""
+def derive(log: Log, drawn: Drawn, entities: Sequence[int]) -> tuple[Derived, Array, Array]:
+    """Return what derives new rows' columns, and the drawn rows' own, each as of its close.
+
+    Last come the columns of the last period's rows as of the close before.
+    """
     arguments, positions = log.arguments, drawn.positions
     links = links_of(entities, drawn.cells.typed) if entities else []
     # Only crossed links read a column again, and they read two at a time.
@@ -135,10 +138,12 @@ def derive(log: Log, drawn: Drawn, entities: Sequence[int]) -> tuple[Derived, Ar
     ]
     times, value = arguments.times.values[positions], arguments.value_column
     derived = Derived(
-        histories=[history for history, _ in traced],
+        histories=[history for history, *_ in traced],
         value_column=value,
         value_style=None if value is None else drawn.cells.styles[value] or Style("number", "."),
         time_column=arguments.time_column,
         time_step=_time_step(log, times),
     )
-    return derived, np.hstack([*(features for _, features in traced), derived.calendar(times)])
+    calendar, is_last = derived.calendar(times), drawn.rows.period == log.labels.last
+    own = np.hstack([*(features for _, features, _ in traced), calendar])
+    return derived, own, np.hstack([*(as_new for *_, as_new in traced), calendar[is_last]])

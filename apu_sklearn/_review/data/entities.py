@@ -118,9 +118,10 @@ class History:
 
 def trace_history(
     link: Link, keys_at: KeysAt, events: Events, rows: Array, draws: Array, row_keys: Array
-) -> tuple[History, Array]:
+) -> tuple[History, Array, Array]:
     """Return a link's history now, and the features of some rows, each as of its own close.
 
+    Last come those that the last period's rows would have had as new rows, at the close before.
     `rows` are in order of period. Those with the least `draws` set the scale of a period's ranks.
     Rows with equal `row_keys` are copies, and none of them sees the others' confirmations.
     """
@@ -128,7 +129,7 @@ def trace_history(
     tally = Tally(keys, events)
     keys = keys[rows] if link.includes_row else link_keys(lambda j: keys_at(j)[rows], link.own)
     codes = codes_in(tally.keys, keys)
-    periods, parts = events.period[rows], []
+    periods, parts, closes = events.period[rows], [], []
     for period in np.unique(periods).tolist():
         own = slice(*np.searchsorted(periods, [period, period + 1]))
         values = None if events.log_values is None else events.log_values[rows[own]]
@@ -144,5 +145,8 @@ def trace_history(
         ranked = sums.take(np.argsort(draws[own], kind="stable")[:RANKED_ROWS])
         close = replace(close, activities=np.sort(close.activity(ranked), axis=0))
         parts.append(close.features(sums, values))
+        closes.append((period, close))
+    before, earlier = closes[-2:][0]
+    as_new = earlier.features(tally.sums_at(before, distinct)[0].take(places), values)
     latest = tally.sums_at(period, np.arange(len(tally.keys) + 1))[0]
-    return History(link, tally.keys, latest, close), np.concatenate(parts)
+    return History(link, tally.keys, latest, close), np.concatenate(parts), as_new
