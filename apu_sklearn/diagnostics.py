@@ -55,14 +55,6 @@ class Diagnosis:
 
     def __str__(self) -> str:
         advice = [self.cause] if self.cause else []
-        if not (self.cause or self.ok):
-            # A result saved by 0.1.0 has no cause.
-            faults = {
-                "P and U_tr look swapped.": self.swapped,
-                "prior_tr is too high.": not self.prior_tr_feasible,
-                "The negatives have shifted, or a prior is too low.": self.negatives_shifted,
-            }
-            advice = [text for text, is_found in faults.items() if is_found]
         if self.negatives_shifted and self.columns:
             names = ", ".join(map(repr, self.columns[:_SHOWN_COLUMNS]))
             advice.append(f"The negatives differ most in these columns: {names}.")

@@ -7,7 +7,7 @@ from .._utils.checks import check_count
 from .._utils.compute import one_thread_if_small
 from .._utils.types import Array, Table
 from .._validation.tables import as_frame, backend_of, index_of
-from ..preprocessing._encoder import TableEncoder
+from ..preprocessing._encoder import TableEncoder, steps_of
 from .estimator import RowsEstimator
 
 
@@ -16,16 +16,13 @@ class ExplainingMixin(RowsEstimator):
 
     encoder_: TableEncoder
     _score_: DecisionFunction
-    _usual_: Usual | None
+    _usual_: Usual
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         """Return the checked table, and the lines of `explain`."""
-        table = self._checked(X)
-        if self._usual_ is None:
-            raise ValueError("This saved model keeps no usual values. Fit it again to explain.")
-        explainer = Explainer(self.encoder_, self._score_, self._usual_)
-        columns = self.encoder_._read(table, "X")
-        return table, explainer.explain(self.encoder_._encode(table, "X", columns), columns, n)
+        table, steps = self._checked(X), steps_of(self.encoder_)
+        columns, explainer = steps.read(table, "X"), Explainer(steps, self._score_, self._usual_)
+        return table, explainer.explain(steps.encode(table, "X", columns), columns, n)
 
     @one_thread_if_small
     def explain(self, X: Table, n: int = 3) -> Table:

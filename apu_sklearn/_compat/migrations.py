@@ -1,5 +1,7 @@
 """Turning the states that earlier releases saved into today's."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -7,6 +9,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
+from .._explain.usual import Usual
 from .._linear.held_out import Estimate
 from .._review.counting.census import Census, layout_of
 from .._review.counting.strata import Strata, bins_of
@@ -26,8 +29,12 @@ from .._utils.saving import State
 from .._utils.types import Array, Matrix, Table
 from .._validation.tables import check_matrix
 from ..preprocessing._categories import Levels
+from ..preprocessing._columns import Column
+from ..preprocessing._outputs import Output
 from ..preprocessing._steps import Step
-from ..preprocessing._styles import Style
+from ..preprocessing._styles import STYLES, Style, read
+
+_NO_REASONS = "This saved model keeps no usual values. Fit it again to explain."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +51,61 @@ class Isolation:
 class NoEncoder:
     """Stands in for the encoder in a blend of 0.1.0, which took numbers only."""
 
-    def _encode(self, table: Table, name: str) -> Matrix:
+    @property
+    def _steps(self) -> "NoEncoder":
+        return self
+
+    def encode(self, table: Table, name: str) -> Matrix:
+        """Check that the rows are finite numbers."""
         return check_matrix(table, name)
+
+    def read(self, table: Table, name: str) -> None:
+        """Refuse, since only `explain` reads the cells."""
+        raise ValueError(_NO_REASONS)
+
+
+class NoUsual:
+    """Stands in for the usual values in a blend of 0.1.0 or 0.2.0."""
+
+    @property
+    def row(self) -> Array:
+        """Refuse."""
+        raise ValueError(_NO_REASONS)
+
+
+class UsualWithoutShares(Usual):
+    """The usual values of 0.3.0, which cannot say how rare a category is."""
+
+    def _rarity(self, outputs: Sequence[Output], own: Array, values: Array) -> str:
+        return ""
+
+
+def _with_gmt_reversed(cell: Any) -> Any:
+    """Turn a cell's "gmt+3" into "gmt-3", and the other way round."""
+    if not isinstance(cell, str):
+        return cell
+    return re.sub(r"(?<=gmt|utc)[-+]", lambda sign: "-" if sign[0] == "+" else "+", cell)
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierStep(Step):
+    """A step that reads cells as the release that fitted it did."""
+
+    #: 0.2.0 took a whole batch in the other spelling.
+    may_switch: bool = False
+    #: Releases up to 0.3.0 took GMT+3 for west of GMT.
+    reverses_gmt: bool = True
+
+    def read(self, column: Column, name: str) -> Array:
+        """Return new rows' numbers, or the seconds of their dates."""
+        if (style := self.style) is not None and (cells := column.cells):
+            if self.reverses_gmt and style.zone:
+                column = replace(column, cells=list(map(_with_gmt_reversed, cells)))
+            # One odd cell among many is no whole batch.
+            if self.may_switch and 10 * len(read(column, style)[1]) > len(cells):
+                styles = [style._replace(spelling=s) for s in STYLES[style.kind]]
+                style = min(styles, key=lambda other: len(read(column, other)[1]))
+        return Step(self.kind, style).read(column, name)
 
 
 class NoNovelty:
@@ -85,6 +145,7 @@ def table_encoder(state: State) -> State:
         return state
     imputer, fitted, styles = (state.pop(key) for key in ("_imputer_", "_steps_", "_styles_"))
     state["_by_column_"], start = [], 0
+    step: Step
     for j, kind in enumerate(state["kinds_"]):
         if width := {"number": 1, "date": 3, "calendar": 2}.get(kind):
             spelling, strays = styles.get(j, ("." if kind == "number" else "", ()))
@@ -92,13 +153,40 @@ def table_encoder(state: State) -> State:
             # A fit to a sparse matrix had no imputer.
             medians = np.zeros(1) if imputer is None else imputer.statistics_[start : start + width]
             has_gaps = imputer is not None and start in imputer.indicator_.features_
-            step, start = Step(kind, style, medians, has_gaps, may_switch=True), start + width
+            step = EarlierStep(kind, style, medians, has_gaps, may_switch=True)
+            start += width
         elif kind == "category":
             step = Step(kind, levels=_levels(fitted[j]))
         else:
             step = Step(kind, topics=fitted.get(j))
         state["_by_column_"].append(step)
     return state
+
+
+def earlier_steps(state: State) -> State:
+    """Keep the way in which a step of format 3, or one that format 4 had migrated, read cells."""
+
+    def migrated(step: Step) -> Step:
+        saved: State = {"reverses_gmt": True, "may_switch": False} | vars(step)
+        has_clock = step.style is not None and step.style.zone and saved["reverses_gmt"]
+        return EarlierStep(**saved) if has_clock or saved["may_switch"] else step
+
+    if "_by_column_" in state:
+        state["_by_column_"] = list(map(migrated, state["_by_column_"]))
+    return state
+
+
+def _usual(old: Usual | None) -> Any:
+    if old is None:
+        return NoUsual()
+    if vars(old).get("shares") is None:
+        return UsualWithoutShares(old.low, old.row, old.high, np.empty(0))
+    return old
+
+
+def blend_usual(state: State) -> State:
+    """Stand in for the usual values, or the part of them, that a blend lacks."""
+    return state | {"_usual_": _usual(state["_usual_"])} if "_usual_" in state else state
 
 
 class SavedRows(NamedTuple):
@@ -143,7 +231,8 @@ def review_record(state: State) -> State:
     if "unconfirmed_offset" not in vars(posterior):
         models = replace(models, prior=_without_confirmations(models.prior))
         posterior = _without_confirmations(posterior)
-    models = replace(models, groups=[replace(group, max_probes=3) for group in models.groups])
+    groups = [replace(group, max_probes=3) for group in models.groups]
+    models = replace(models, groups=groups, usual=_usual(models.usual))
     return state | {"_record_": replace(record, models=models, posterior=posterior)}
 
 

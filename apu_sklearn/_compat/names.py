@@ -106,7 +106,9 @@ def register() -> None:
     MIGRATIONS[:] = [
         (SetsClassifier, 4, migrations.sets_classifier),
         (AutoAPUClassifier, 3, migrations.blend),
+        (AutoAPUClassifier, 4, migrations.blend_usual),
         (TableEncoder, 3, migrations.table_encoder),
+        (TableEncoder, 4, migrations.earlier_steps),
         (ReviewClassifier, 3, migrations.review_classifier),
         (ReviewClassifier, 4, migrations.review_record),
     ]

@@ -18,6 +18,7 @@ from .._utils.docstrings import document
 from .._utils.types import Array, Prior, Table
 from .._validation.arguments import FitInput
 from .._validation.sets import Pair, Sample, Sets
+from ..preprocessing._encoder import steps_of
 from ..priors._checks import check_estimation, check_sizes
 from ..priors._estimation import EstimationModels, PriorEstimation, estimate_from_sets
 from ..priors._inference import InferredPriors, encode
@@ -132,7 +133,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         self.verbose = verbose
 
     def _prepare_new(self, table: Table) -> Table:
-        return self.encoder_._encode(table, "X")
+        return steps_of(self.encoder_).encode(table, "X")
 
     def _fit(self, inputs: FitInput, seed: int) -> None:
         self.encoder_, inputs, sets, findings = encode(inputs, seed)
@@ -169,7 +170,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         model = replace(final.model, features=estimation.models.features)
         self._score_ = replace(model, offset=model.offset + self._offset_to_prior(model, sets))
         self._novelty_ = fit_novelty(estimation.models, estimation.priors.b)
-        outputs = self.encoder_._outputs()
+        outputs = steps_of(self.encoder_).outputs()
         self._usual_ = find_usual(sets.U_te.X, final.scores, estimation.priors.b, outputs)
         self.cv_results_ = _table(final.learners, estimation.sets)
         if report := self._reporter():

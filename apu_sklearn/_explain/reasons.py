@@ -14,9 +14,9 @@ from .._linear.fitted import DecisionFunction
 from .._utils.compute import dense, row_blocks
 from .._utils.types import Array, Matrix
 from ..preprocessing._columns import Column
-from ..preprocessing._encoder import TableEncoder
 from ..preprocessing._outputs import Output
 from ..preprocessing._steps import Step
+from ..preprocessing._table_steps import TableSteps
 from .usual import Usual, as_remark
 from .words import cell_in_words, name_in_words, number_in_words, role_of, short
 
@@ -30,17 +30,17 @@ _LEAST_EFFECT = 0.05
 class Explainer:
     """A model of encoded rows, with the way back to the user's columns."""
 
-    encoder: TableEncoder
+    steps: TableSteps
     score: DecisionFunction
     usual: Usual
 
     def outputs(self) -> list[Output]:
         """Describe each of the numbers that `score` takes."""
-        return self.encoder._outputs()
+        return self.steps.outputs()
 
     def names(self) -> list[Any]:
         """Return the names of the columns that those come from."""
-        return self.encoder._input_names()
+        return self.steps.names()
 
     def effects(self, X: Array, origins: Array) -> Array:
         """Return the effect (n_samples, n_origins) of the numbers that share each of the `origins`.
@@ -83,7 +83,7 @@ class Explainer:
 
     def _values(self, X: Array, j: int, cells: Column | None, is_own: Array) -> list[str]:
         """Write what each of these rows holds in the column j, whose outputs are `is_own`."""
-        step, first = self.encoder._by_column_[j], int(np.argmax(is_own))
+        step, first = self.steps.by_column[j], int(np.argmax(is_own))
         distances = [self.usual.distance(first, row) for row in X]
         if cells is None:
             return [
@@ -98,7 +98,7 @@ class Explainer:
 
     def describe(self, X: Array, j: int, cells: Column | None) -> tuple[list[str], list[str]]:
         """Write what each of these rows holds in the column j, and what is usual there."""
-        outputs = self.encoder._outputs()
+        outputs = self.steps.outputs()
         own = np.flatnonzero([output.column == j for output in outputs])
         role = "number" if cells is None else role_of(cells)
         is_own = np.isin(np.arange(X.shape[1]), own)

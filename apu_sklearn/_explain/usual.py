@@ -37,8 +37,8 @@ class Usual:
     low: Array
     row: Array
     high: Array
-    #: For a 0/1 output, the share of all the rows that have it. Release 0.3.0 saved none.
-    shares: Array | None = None
+    #: For a 0/1 output, the share of all the rows that have it.
+    shares: Array
 
     def in_words(
         self, outputs: Sequence[Output], own: Array, values: Array, role: str = "number"
@@ -68,8 +68,6 @@ class Usual:
 
     def _rarity(self, outputs: Sequence[Output], own: Array, values: Array) -> str:
         """Say how common a row's category is, or its being missing, or filled where few are."""
-        if self.shares is None:
-            return ""
         levels = [i for i in own if outputs[i].role == "level"]
         if levels or outputs[own[0]].role == "rare":
             mine = [i for i in levels if values[i]]
@@ -112,7 +110,7 @@ def find_usual(X: Matrix, scores: Array, share: float, outputs: Sequence[Output]
     low, row, high = ends = np.zeros((3, X.shape[1]))
     ends[:, filled] = np.quantile(dense(some[:, filled]), _RANGE, axis=0, method="nearest")
     if sparse.issparse(X):
-        return Usual(low, row, high)
+        return Usual(low, row, high, np.zeros_like(row))
     means, columns = some.mean(axis=0), np.array([output.column for output in outputs])
     roles = np.array([output.role for output in outputs])
     row[roles == "topic"] = means[roles == "topic"]

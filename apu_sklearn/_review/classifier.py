@@ -19,7 +19,7 @@ from .._utils.types import Array, Matrix, Table
 from .._validation.sets import UNKNOWN
 from .._validation.tables import as_frame, backend_of, is_frame, n_rows, record_columns
 from ..preprocessing._columns import Column
-from ..preprocessing._encoder import TableEncoder
+from ..preprocessing._encoder import TableEncoder, steps_of
 from .data.log import log_at, moment_of, read_arguments
 from .data.vectors import warn_of_repeated_labels, without_columns
 from .fitting import Settings, fit_models, learn_verdicts
@@ -367,8 +367,8 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
     def _new_cells(self, X: Table) -> tuple[Table, Matrix, list[Column] | None, Array]:
         """Return new rows as a checked table and as numbers; and their columns and times."""
         table, derived = self._checked(X), self._record_.models.derived
-        columns = self.encoder_._read(table, "X") if derived.histories else None
-        numbers = self.encoder_._encode(table, "X", columns)
+        columns = steps_of(self.encoder_).read(table, "X") if derived.histories else None
+        numbers = steps_of(self.encoder_).encode(table, "X", columns)
         if (filled := self._record_.models.encoding.filled) is not None:
             numbers = sparse.csr_matrix(numbers)[:, filled]
         return table, numbers, columns, derived.times_of(X, n_rows(table))
@@ -383,7 +383,11 @@ class ReviewClassifier(WarnedScoreMixin, ExplainingMixin):
 
     def _explain(self, X: Table, n: int) -> tuple[Table, dict[str, Array]]:
         table, numbers, columns, times = self._new_cells(X)
-        cells = numbers if sparse.issparse(numbers) else columns or self.encoder_._read(table, "X")
+        cells = (
+            numbers
+            if sparse.issparse(numbers)
+            else columns or steps_of(self.encoder_).read(table, "X")
+        )
         return table, explainer_of(self._record_).explain_rows(numbers, cells, times, None, n)[0]
 
     def __sklearn_tags__(self) -> Tags:

@@ -120,9 +120,9 @@ def _current(log: Log, drawn: Drawn, scored: Scored, groups: list[Group]) -> Cur
 
 def _usual(rows: LogRows, z: Array, encoding: Encoding, derived: Derived) -> Usual:
     """Describe the ordinary ones of some rows, whose log-odds are z."""
-    X, encoder = encoding.numbers(rows.cells), encoding.encoder
+    X, steps = encoding.numbers(rows.cells), encoding.steps
     X = np.c_[X, rows.derived] if rows.derived.size else X
-    outputs = [*encoder._outputs(), *derived.outputs(len(encoder.kinds_))]
+    outputs = [*steps.outputs(), *derived.outputs(len(steps.by_column))]
     return find_usual(X, z, expit(z).mean(), outputs)
 
 
@@ -158,7 +158,7 @@ def fit_models(
 
     report("looking for new groups of rows")
     encoding = last.encoding.for_users_table(log.arguments.X, drawn.cells.styles)
-    names = encoding.encoder._input_names()
+    names = encoding.steps.names()
     dating = sorted(
         {*last.dating, *(j for j, kind in enumerate(encoding.encoder.kinds_) if kind == "calendar")}
     )

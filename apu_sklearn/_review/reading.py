@@ -27,8 +27,8 @@ _ROWS_SHOWN, _COLUMNS_NAMED = 10, 3
 def explainer_of(record: Record) -> HistoryExplainer:
     """Return what gives the reasons for any rows."""
     models, effects = record.models, record.posterior.entity_effects
-    encoder = models.encoding.encoder
-    return HistoryExplainer.of(encoder, record.score, models.usual, models.derived, effects)
+    steps = models.encoding.steps
+    return HistoryExplainer.of(steps, record.score, models.usual, models.derived, effects)
 
 
 def reasons_for(record: Record, places: Array) -> Array:
@@ -105,7 +105,7 @@ def report_of(record: Record) -> Report:
         audited_cases=record.counts.audited[-1],
         outlook=expected_finds(queue["chance"]),
         queue={"label": rows if labels.index is None else labels.index[rows], **top},
-        value_column=None if column is None else models.encoding.encoder._input_names()[column],
+        value_column=None if column is None else models.encoding.steps.names()[column],
         found_value=None if values is None else float(values @ labels.found[labels.now]),
         missed_value=record.missed_value,
         delays=models.delays or undated_delays(labels, record.counts),

@@ -1,19 +1,15 @@
 """The transformer from a raw table to finite numbers."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain, count
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
-from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.checks import unfitted_copy
-from .._utils.compute import dense
 from .._utils.findings import Finding, warn, warn_of
 from .._utils.saving import SavedFormatMixin
 from .._utils.types import Array, Matrix, Named, Table
@@ -31,24 +27,14 @@ from .._validation.tables import (
     checked_rows,
     filled_rows,
     input_names,
-    is_finite,
-    is_frame,
     is_plain,
-    is_sparse,
-    is_sparse_frame,
     n_rows,
     record_columns,
 )
-from ._columns import Column, columns_of
 from ._fitting import Fitting, repeats_of
-from ._outputs import Output
 from ._steps import Step
 from ._styles import Style
-from ._text import documents_of
-
-
-def _dtype_for(table: Table) -> type:
-    return np.float32 if not is_frame(table) and table.dtype == np.float32 else np.float64
+from ._table_steps import TableSteps, dtype_for
 
 
 def _sets_of(y: Any, n: int) -> Array:
@@ -105,6 +91,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     [[2.0, 1.0, 0.0, 1.0]]
     """
 
+    _by_column_: list[Step]
+    _columns_: list[Any] | None
     # Weights and groups that were passed are never meant to be ignored.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"sample_weight": True, "groups": True}
 
@@ -163,7 +151,8 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         rows = Named(X=np.arange(n_rows(table)))
         check_stacked_indexes(X, rows, {"sample_weight": sample_weight, "groups": groups})
         weights, codes = stated_weights(sample_weight, rows)["X"], check_groups(groups, rows)
-        _, encoded, findings = draft._fit(
+        encoded, findings = fit_encoder(
+            draft,
             table,
             _sets_of(y, len(weights)),
             codes["X"] if codes else None,
@@ -179,57 +168,6 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         self.__dict__ = draft.__dict__
         return encoded
 
-    def _fit(
-        self,
-        table: Table,
-        sets: Array,
-        groups: Array | None = None,
-        thinning: int = 1,
-        encode: bool = True,
-        weights: Array | None = None,
-    ) -> tuple[list[Column] | None, Matrix | None, list[Finding]]:
-        """Fit, reading each cell once. Return the columns, their encoding and the findings.
-
-        `sets`, `groups` and `weights` have the shape (n_samples,). One in `thinning` rows was
-        passed.
-        """
-        record_columns(self, table)
-        if (columns := self._read(table, "X")) is None:
-            width = as_matrix(table, "X").shape[1]
-            self._by_column_ = [Step("number", Style("number"), np.zeros(1))] * width
-            self.kinds_ = ["number"] * width
-            return None, self._encode(table, "X") if encode else None, []
-        repeats = filled_rows(table) * (1 if weights is None else repeats_of(weights, sets))
-        rows = np.repeat(np.arange(len(sets)), check_filled(repeats, "X"))
-        used = columns if (repeats == 1).all() else [column.take(rows) for column in columns]
-        fitting = Fitting(used, sets[rows], None if groups is None else groups[rows], thinning)
-        self._fit_steps(fitting)
-        if not encode or (self._keeps_numbers() and is_plain(table)):
-            return columns, self._encode(table, "X") if encode else None, fitting.findings
-        if repeats.max() > 1:
-            rows, first = np.unique(rows, return_index=True)
-            fitting.keep(first)
-        X = self._encode_columns(fitting.columns, "X", _dtype_for(table), fitting)
-        if not repeats.all():
-            X, some, empty = (
-                np.empty((len(sets), X.shape[1]), X.dtype),
-                X,
-                np.delete(range(len(sets)), rows),
-            )
-            X[rows], X[empty] = some, self._encode_columns([c.take(empty) for c in columns], "X")
-        return columns, X, fitting.findings
-
-    def _fit_steps(self, fitting: Fitting, left_out: Collection[int] = ()) -> None:
-        """Learn how to encode each column, but for those that the caller uses in another way."""
-        with config_context(transform_output="default"):
-            self._by_column_ = [
-                Step("dropped") if j in left_out else fitting.step(j)
-                for j in range(len(fitting.columns))
-            ]
-        self.kinds_ = [step.kind for step in self._by_column_]
-        if set(self.kinds_) == {"dropped"} and not left_out:
-            raise ValueError("No column is left to learn from. Add columns that describe the rows.")
-
     def transform(self, X: Table) -> Matrix:
         """Encode rows.
 
@@ -244,86 +182,22 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
             Finite numbers.
         """
         check_is_fitted(self)
-        return self._encode(checked_rows(self, X), "X")
+        return self._steps.encode(checked_rows(self, X), "X")
 
-    def _keeps_numbers(self) -> bool:
-        """Tell whether finite numbers come out as they go in."""
-        return all(
-            step.kind == "number" and not (step.has_gaps or step.ratios)
-            for step in self._by_column_
-        )
-
-    def _read(self, table: Table, name: str) -> list[Column] | None:
-        """Split a dense table into columns, under the fit's names."""
-        if is_sparse(table):
-            return None
-        columns, names = columns_of(table, name), self._columns_
-        if names and not is_frame(table) and len(names) == len(columns):
-            return [replace(column, name=own) for column, own in zip(columns, names, strict=True)]
-        return columns
-
-    def _encode(self, table: Table, name: str, columns: list[Column] | None = None) -> Matrix:
-        """Encode a table whose columns have been checked. Clean numbers are not copied."""
-        if is_sparse_frame(table):
-            table = as_matrix(table, name)
-        if is_plain(table) and self._keeps_numbers():
-            X = as_matrix(table, name)
-            if is_finite(X):
-                return X
-            if sparse.issparse(X):
-                data = np.nan_to_num(X.data, posinf=0, neginf=0)
-                return type(X)((data, X.indices, X.indptr), X.shape)
-        columns = columns or self._read(table, name) or columns_of(dense(table), name)
-        if len(columns) != len(self.kinds_):
-            raise ValueError(
-                f"{name} has {len(columns)} columns, but fit saw {len(self.kinds_)}. Pass the same."
-            )
-        return self._encode_columns(columns, name, _dtype_for(table))
-
-    def _encode_columns(
-        self, columns: list[Column], name: str, dtype: Any = float, fitting: Fitting | None = None
-    ) -> Array:
-        """Return the measures, their missing indicators, and the rest. A `fitting` has
-        read some.
-        """
-        measures, marks, others = [np.empty((len(columns[0].values), 0))], [], []
-        for j, (column, step) in enumerate(zip(columns, self._by_column_, strict=True)):
-            if not fitting:
-                step.check_words(column, name)
-            if step.medians is not None:
-                filled, gaps = step.measures(
-                    fitting.numbers[j] if fitting else step.read(column, name)
-                )
-                measures.append(filled)
-                marks.append(gaps)
-            if step.levels is not None:
-                others.append(step.levels(column))
-            if step.ranks is not None:
-                others.append(step.ranks(column))
-            if step.topics is not None:
-                others.append(step.topics_of(documents_of(column)))
-            if step.ratios is not None:
-                others.append(fitting.ratios[j] if fitting else step.ratios(column))
-        return np.hstack([*measures, *marks, *others], dtype=dtype)
-
-    def _input_names(self) -> list[Any]:
-        return self._columns_ or list(range(len(self.kinds_)))
-
-    def _outputs(self) -> list[Output]:
-        """Describe each output column."""
-        found = (output for j, step in enumerate(self._by_column_) for output in step.outputs(j))
-        return sorted(found, key=lambda output: (not output.is_measure, output.role != "gap"))
-
-    def _origins(self) -> Array:
-        """Return for each output column the position of the input that it comes from."""
-        return np.array([output.column for output in self._outputs()], int)
+    @property
+    def _steps(self) -> TableSteps:
+        return TableSteps(self._by_column_, self._columns_)
 
     @property
     def output_to_input_(self) -> dict[str, str]:
         """For each output column's name, that of the input column which it comes from."""
         names = input_names(self, None)
         return dict(
-            zip(self.get_feature_names_out(), (names[j] for j in self._origins()), strict=True)
+            zip(
+                self.get_feature_names_out(),
+                (names[j] for j in self._steps.origins()),
+                strict=True,
+            )
         )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -341,7 +215,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         """
         names = input_names(self, input_features)
         found: dict[str, None] = {}
-        for output in self._outputs():
+        for output in self._steps.outputs():
             name = names[output.column] + output.suffix
             spellings = chain([name], (f"{name}_{k}" for k in count(2)))
             found[next(own for own in spellings if own not in found)] = None
@@ -352,3 +226,59 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+# --------------------------------------------------------------------------------------------------
+# The ways in for the rest of the package, which reads no private member of an encoder.
+# --------------------------------------------------------------------------------------------------
+
+
+def steps_of(encoder: TableEncoder) -> TableSteps:
+    """Return a fitted encoder's steps."""
+    return encoder._steps
+
+
+def with_steps(encoder: TableEncoder, steps: TableSteps) -> TableEncoder:
+    """Store fitted steps in an encoder, and return it."""
+    encoder._by_column_, encoder._columns_ = steps.by_column, steps.frame_names
+    encoder.kinds_ = [step.kind for step in steps.by_column]
+    return encoder
+
+
+def fit_encoder(
+    encoder: TableEncoder,
+    table: Table,
+    sets: Array,
+    groups: Array | None = None,
+    thinning: int = 1,
+    encode: bool = True,
+    weights: Array | None = None,
+) -> tuple[Matrix | None, list[Finding]]:
+    """Fit, reading each cell once. Return the table's encoding and the findings.
+
+    `sets`, `groups` and `weights` have the shape (n_samples,). One in `thinning` rows was passed.
+    """
+    record_columns(encoder, table)
+    steps = TableSteps([], encoder._columns_)
+    if (columns := steps.read(table, "X")) is None:
+        number = Step("number", Style("number"), np.zeros(1))
+        steps = replace(steps, by_column=[number] * as_matrix(table, "X").shape[1])
+        with_steps(encoder, steps)
+        return steps.encode(table, "X") if encode else None, []
+    repeats = filled_rows(table) * (1 if weights is None else repeats_of(weights, sets))
+    rows = np.repeat(np.arange(len(sets)), check_filled(repeats, "X"))
+    used = columns if (repeats == 1).all() else [column.take(rows) for column in columns]
+    fitting = Fitting(used, sets[rows], None if groups is None else groups[rows], thinning)
+    steps = replace(TableSteps.fit(fitting), frame_names=steps.frame_names)
+    with_steps(encoder, steps)
+    if not encode or (steps.keeps_numbers() and is_plain(table)):
+        return steps.encode(table, "X") if encode else None, fitting.findings
+    if repeats.max() > 1:
+        rows, first = np.unique(rows, return_index=True)
+        fitting.keep(first)
+    X = steps.encode_columns(fitting.columns, "X", dtype_for(table), fitting)
+    if repeats.all():
+        return X, fitting.findings
+    whole, unused = np.empty((len(sets), X.shape[1]), X.dtype), np.flatnonzero(repeats == 0)
+    whole[rows], whole[unused] = X, steps.encode_columns([c.take(unused) for c in columns], "X")
+    return whole, fitting.findings

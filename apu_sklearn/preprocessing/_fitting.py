@@ -152,10 +152,5 @@ class Fitting:
         )
         ratios = self._ratios(j) if kind == "number" and is_named_as_id(column) else None
         return Step(
-            kind,
-            style if is_known.any() else None,
-            medians,
-            not is_known.all(),
-            ratios=ratios,
-            reverses_gmt=False,
+            kind, style if is_known.any() else None, medians, not is_known.all(), ratios=ratios
         )

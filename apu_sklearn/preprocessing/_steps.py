@@ -1,7 +1,7 @@
 """How one column is encoded, once that has been learnt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,8 @@ from ._cells import DAY
 from ._columns import Column
 from ._dates import other_clock, place_of_year, some_moments, zone_doubt
 from ._outputs import Output
-from ._styles import STYLES, Style, read
+from ._styles import Style, read
 from ._text import documents_of
-from ._zones import with_gmt_reversed
 
 _PARTS = {
     "number": ("number",),
@@ -76,10 +75,6 @@ class Step:
     #: scikit-learn's pipeline from documents to topics.
     topics: Any = None
     ratios: Ratios | None = None
-    #: Release 0.2.0 took a whole batch in the other spelling, and its models still do.
-    may_switch: bool = False
-    #: Releases up to 0.3.0 took GMT+3 for west of GMT, and their models keep that clock.
-    reverses_gmt: bool = True
     ranks: Ranks | None = None
 
     def read(self, column: Column, name: str) -> Array:
@@ -91,13 +86,7 @@ class Step:
                 f"Column {column.name!r} of {name} holds {column.declared}s, but held "
                 f"{style.kind}s during fit. Convert it to the same type."
             )
-        if self.reverses_gmt and style.zone and column.cells:
-            column = replace(column, cells=list(map(with_gmt_reversed, column.cells)))
         values, misfits, strays = read(column, style)
-        # One odd cell among many is no whole batch.
-        if self.may_switch and misfits and 10 * len(misfits) > len(column.cells or ()):
-            others = (read(column, style._replace(spelling=s)) for s in STYLES[style.kind])
-            values, misfits, strays = min(others, key=lambda found: len(found[1]))
         if strays and not style.has_strays:
             raise ValueError(
                 f"Column {column.name!r} of {name} holds text such as {strays[0]!r}, but held "

@@ -4,7 +4,6 @@ import datetime as dt
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 # Hours east of UTC. CST, IST, BST and AST are left out, since each names several zones.
 _HOURS = {
@@ -37,13 +36,6 @@ class UnknownZone(dt.tzinfo):
 def with_plain_offset(text: str) -> str:
     """Write the "GMT+3" in upper-case text as "+3", since dateutil takes it for west of GMT."""
     return _REPEATED.sub(r"\1", _FROM_GMT.sub(r" \1", text.replace("−", "-")))
-
-
-def with_gmt_reversed(cell: Any) -> Any:
-    """Turn a cell's "gmt+3" into "gmt-3", and the other way round."""
-    if not isinstance(cell, str):
-        return cell
-    return re.sub(r"(?<=gmt|utc)[-+]", lambda sign: "-" if sign[0] == "+" else "+", cell)
 
 
 def zone_named(name: str | None, offset: int | None) -> dt.tzinfo | None:

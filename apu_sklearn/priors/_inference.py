@@ -24,7 +24,7 @@ from .._validation.tables import (
     n_rows,
     stacked_rows,
 )
-from ..preprocessing._encoder import TableEncoder
+from ..preprocessing._encoder import TableEncoder, fit_encoder, steps_of
 from ._checks import check_estimation, check_sizes
 from ._estimation import PriorEstimation, estimate_from_sets
 from ._shares import stated_or_labeled
@@ -120,17 +120,25 @@ def encode(inputs: FitInput, seed: int, n_sets: int = 3) -> Encoded:
         groups = np.concatenate(list(inputs.groups))
     X, sizes = as_table(concatenate(shown), "X"), shown.map(n_rows)
     sets = np.repeat(shown.names, list(sizes))
-    _, whole, findings = encoder._fit(
-        X, sets, groups, thinning, encode=not is_numbers, weights=np.concatenate(list(weights))
+    whole, findings = fit_encoder(
+        encoder,
+        X,
+        sets,
+        groups,
+        thinning,
+        encode=not is_numbers,
+        weights=np.concatenate(list(weights)),
     )
     if whole is None:
-        matrices = tables.map_names(lambda name: encoder._encode(tables[name], name))
+        matrices = tables.map_names(lambda name: steps_of(encoder).encode(tables[name], name))
     else:
         matrices = stacked_rows(sizes).map(lambda rows: whole[rows[0] : rows[-1] + 1])
     if any(map(sparse.issparse, matrices)):
         matrices = matrices.map(as_csr)
     own = inputs.column_names or range(len(encoder.kinds_))
-    inputs = inputs._replace(matrices=matrices, origins=[own[j] for j in encoder._origins()])
+    inputs = inputs._replace(
+        matrices=matrices, origins=[own[j] for j in steps_of(encoder).origins()]
+    )
     return Encoded(encoder, inputs, inputs.sets(seed, n_sets), findings)
 
 

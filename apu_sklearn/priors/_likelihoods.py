@@ -187,7 +187,7 @@ def target_likelihood(
     away. So a lesser μ has a normal prior of deviation 1 about that.
 
     With no drift, they may also hide within one kind of negative, as ``(1 − s)·K + s·Φ``. That is
-    a μ of 0 to this prior. It looks like a change of mix, so the prior of b decides between the two.
+    a μ of 0 to this prior. It looks like a change of mix, so the prior of b decides.
     """
     # A bin with fewer than a handful of negatives has no known size.
     levels = _LEVELS[: max(np.searchsorted(_LEVELS, 1 - 5 * negatives.unit_variance), 4)]

@@ -10,6 +10,7 @@ from apu_sklearn import AutoAPUClassifier, ReviewClassifier
 from apu_sklearn._explain.reasons import Explainer
 from apu_sklearn._explain.usual import find_usual
 from apu_sklearn.preprocessing import TableEncoder
+from apu_sklearn.preprocessing._encoder import steps_of
 
 WORDS = ["please", "send", "the", "parcel", "soon", "thanks", "for", "your", "help", "today"]
 
@@ -55,8 +56,8 @@ def test_the_first_reason_is_the_planted_cause(cause, pattern):
 def test_the_effects_of_a_linear_score_are_its_terms():
     X = np.random.default_rng(0).normal(size=(201, 4))
     encoder, slopes = TableEncoder().fit(X), np.array([2.0, -1, 0.5, 0])
-    usual = find_usual(X, np.zeros(201), 0, encoder._outputs())
-    lines = Explainer(encoder, lambda Z: Z @ slopes, usual).explain(X, None, 9)
+    usual = find_usual(X, np.zeros(201), 0, steps_of(encoder).outputs())
+    lines = Explainer(steps_of(encoder), lambda Z: Z @ slopes, usual).explain(X, None, 9)
     terms = (X - np.median(X, axis=0)) * slopes
     assert_allclose(lines["effect"], -np.sort(-terms).ravel(), atol=1e-12)
     assert_allclose(lines["effect"], terms[lines["row"], lines["column"]], atol=1e-12)

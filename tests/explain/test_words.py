@@ -6,20 +6,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from apu_sklearn._compat.migrations import blend_usual
 from apu_sklearn._explain.reasons import Explainer, as_reasons
 from apu_sklearn._explain.usual import find_usual
 from apu_sklearn.preprocessing import TableEncoder
+from apu_sklearn.preprocessing._encoder import steps_of
 
 
 def explainer_of(X):
     """Return reasons by a score that rises with any change from the usual row."""
     encoder = TableEncoder().fit(X)
-    usual = find_usual(encoder.transform(X), np.zeros(len(X)), 0, encoder._outputs())
-    return Explainer(encoder, lambda Z: 1.0 * (usual.row != Z).any(axis=1), usual)
+    usual = find_usual(encoder.transform(X), np.zeros(len(X)), 0, steps_of(encoder).outputs())
+    return Explainer(steps_of(encoder), lambda Z: 1.0 * (usual.row != Z).any(axis=1), usual)
 
 
 def lines_of(explainer, X):
-    return explainer.explain(explainer.encoder.transform(X), explainer.encoder._read(X, "X"), 1)
+    return explainer.explain(explainer.steps.encode(X, "X"), explainer.steps.read(X, "X"), 1)
 
 
 def reasons(seen, new):
@@ -103,7 +105,6 @@ def test_a_name_of_two_levels_stays_one_name():
 def test_what_was_saved_without_shares_still_explains():
     explainer = explainer_of(X := pd.DataFrame({"c": ["Web"] * 9 + ["App"] * 5}))
     del vars(explainer.usual)["shares"]
-    saved = Explainer(
-        explainer.encoder, explainer.score, pickle.loads(pickle.dumps(explainer.usual))
-    )
+    usual = blend_usual({"_usual_": explainer.usual})["_usual_"]
+    saved = Explainer(explainer.steps, explainer.score, pickle.loads(pickle.dumps(usual)))
     assert as_reasons(lines_of(saved, X[-1:]), 1).tolist() == ["c App (usual Web)"]

@@ -79,9 +79,10 @@ def test_a_saved_model_that_reversed_gmt_keeps_its_hours():
     cells = table(TIMES.strftime("%Y-%m-%d %H:%M GMT+3"))
     encoder = TableEncoder().fit(cells)
     state = vars(encoder._by_column_[0])
-    del state["reverses_gmt"]
     state["style"] = state["style"]._replace(zone=dt.timezone(dt.timedelta(hours=-3)))
-    assert_allclose(pickle.loads(pickle.dumps(encoder)).transform(cells)[:, 2], TIMES.hour)
+    opened = TableEncoder()
+    opened.__setstate__(encoder.__getstate__() | {"_format": 3})
+    assert_allclose(pickle.loads(pickle.dumps(opened)).transform(cells)[:, 2], TIMES.hour)
 
 
 @pytest.mark.parametrize("form", ["%b %d %H:01", "%d %B %H:01", "%m/%d %H:%M"])

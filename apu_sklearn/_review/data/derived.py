@@ -117,7 +117,7 @@ def _time_step(log: Log, times: Array) -> Step | None:
     if len(np.unique(times)) <= np.count_nonzero(log.labels.count()):
         return None
     medians = np.median(measures_of(times, "calendar"), axis=0)
-    return Step("calendar", given.style, medians, reverses_gmt=False)
+    return Step("calendar", given.style, medians)
 
 
 def derive(log: Log, drawn: Drawn, entities: Sequence[int]) -> tuple[Derived, Array, Array]:

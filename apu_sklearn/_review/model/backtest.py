@@ -84,7 +84,7 @@ def task_for(rows: LogRows, windows: list[Window], seed: int) -> tuple[Task, Arr
 def tree_columns(fit: WindowFit, rows: LogRows) -> Array:
     """Return some rows' columns Z, block by block."""
     encoding, parts = fit.encoding, []
-    for block in row_blocks(len(rows), 8 * min(len(encoding.encoder._outputs()), 1000) + 400):
+    for block in row_blocks(len(rows), 8 * min(len(encoding.steps.outputs()), 1000) + 400):
         some = rows.take(np.arange(block.start, block.stop))
         parts.append(encoding.tree_columns(encoding.numbers(some.cells), some.derived))
     return np.concatenate(parts)

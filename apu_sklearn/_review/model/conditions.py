@@ -10,8 +10,8 @@ from ..._explain.words import EMPTY, in_words, name_in_words, role_of, rounded, 
 from ..._utils.compute import dense
 from ..._utils.types import Array, Matrix
 from ...preprocessing._columns import Column
-from ...preprocessing._encoder import TableEncoder
 from ...preprocessing._kinds import is_named_as_id
+from ...preprocessing._table_steps import TableSteps
 
 # New kinds are small, so the thresholds crowd towards both ends.
 _LOWER = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35])
@@ -62,7 +62,7 @@ def _thresholds(name: str, role: str, values: Array, shown: Array) -> Iterator[C
 
 
 def list_conditions(
-    encoder: TableEncoder,
+    steps: TableSteps,
     X: Matrix,
     columns: list[Column] | None,
     signed: Array,
@@ -73,14 +73,14 @@ def list_conditions(
     `signed` (n_samples,) sums to 1 over some of the period's rows, and to −1 over some earlier
     ones. No other row has a say in the choice.
     """
-    outputs = encoder._outputs()
-    names = [name_in_words(name) for name in encoder._input_names()]
-    for j, kind in enumerate(encoder.kinds_):
+    outputs = steps.outputs()
+    names = [name_in_words(name) for name in steps.names()]
+    for j, step in enumerate(steps.by_column):
         if j in left_out or columns is None:
             continue
-        name, column = names[j], columns[j]
+        name, column, kind = names[j], columns[j], step.kind
         if kind == "text":
-            counts, words = encoder._by_column_[j].word_counts(column)
+            counts, words = step.word_counts(column)
             for k in _most_moved(counts, signed):
                 has = dense(counts[:, [k]]).ravel()
                 yield Condition(f'{name} has the word "{short(words[k])}"', has, low=0)

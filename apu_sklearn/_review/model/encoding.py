@@ -12,11 +12,12 @@ from ..._utils.findings import Finding
 from ..._utils.types import Array, Matrix, Named, Table
 from ..._validation.folds import TUNING_ROWS
 from ..._validation.sets import Samples
-from ..._validation.tables import record_columns
+from ..._validation.tables import column_names, is_frame, record_columns
 from ...preprocessing._columns import Column
-from ...preprocessing._encoder import TableEncoder
+from ...preprocessing._encoder import TableEncoder, fit_encoder, steps_of, with_steps
 from ...preprocessing._fitting import Fitting
 from ...preprocessing._styles import Style
+from ...preprocessing._table_steps import TableSteps
 from ..data.cells import NAMES
 from ..data.sample import LogRows, as_sample
 
@@ -32,13 +33,16 @@ class Encoding:
     #: The columns of a sparse table that the encoder takes. The others were empty.
     filled: Array | None = None
 
+    @property
+    def steps(self) -> TableSteps:
+        """Those of the encoder."""
+        return steps_of(self.encoder)
+
     def numbers(self, cells: list[Column] | Matrix) -> Matrix:
         """Return the encoder's output (n_samples, n_outputs)."""
         if not isinstance(cells, list):
-            return self.encoder._encode(
-                cells if self.filled is None else cells[:, self.filled], "X"
-            )
-        return self.encoder._encode_columns(cells, "X")
+            return self.steps.encode(cells if self.filled is None else cells[:, self.filled], "X")
+        return self.steps.encode_columns(cells, "X")
 
     def tree_columns(self, numbers: Matrix, derived: Array) -> Array:
         """Return Z (n_samples, n_features), which lies between −1 and 1."""
@@ -49,12 +53,12 @@ class Encoding:
         """Return an encoding that takes tables like X, whose cells have not been parsed."""
         if self.filled is not None:
             return self
-        encoder, steps = TableEncoder(), list(self.encoder._by_column_)
+        encoder, steps = TableEncoder(), list(self.steps.by_column)
         for j, style in enumerate(styles):
             steps[j] = replace(steps[j], style=style) if steps[j].style else steps[j]
         record_columns(encoder, X)
-        encoder._by_column_, encoder.kinds_ = steps, self.encoder.kinds_
-        return replace(self, encoder=encoder)
+        names = column_names(X) if is_frame(X) else None
+        return replace(self, encoder=with_steps(encoder, TableSteps(steps, names)))
 
 
 class Encoded(NamedTuple):
@@ -85,27 +89,25 @@ def fit_encoding(rows: LogRows, sets: Array, seed: int) -> Encoded:
     encoder, filled = TableEncoder(), None
     if not isinstance(rows.cells, list):
         filled = np.union1d(rows.cells.nonzero()[1], [0])
-        _, numbers, findings = encoder._fit(rows.cells[:, filled], sets)
-        encoder._columns_ = filled.tolist()
+        numbers, findings = fit_encoder(encoder, rows.cells[:, filled], sets)
+        steps = replace(steps_of(encoder), frame_names=filled.tolist())
     else:
         fitting = Fitting(rows.cells, sets, learns_ratios=False)
-        encoder._columns_ = [column.name for column in rows.cells]
-        encoder._fit_steps(fitting, [j for j, c in enumerate(rows.cells) if c.declared == NAMES])
-        numbers, findings = (
-            encoder._encode_columns(rows.cells, "X", float, fitting),
-            fitting.findings,
+        steps = TableSteps.fit(
+            fitting, [j for j, c in enumerate(rows.cells) if c.declared == NAMES]
         )
+        numbers, findings = steps.encode_columns(rows.cells, "X", float, fitting), fitting.findings
     features, derived = (_tree_features(X, sets, seed) for X in (numbers, rows.derived))
-    encoding = Encoding(encoder, features, derived, filled)
+    encoding = Encoding(with_steps(encoder, steps), features, derived, filled)
     Z = encoding.tree_columns(numbers, rows.derived)
 
     origins, is_one_hot = len(encoder.kinds_) + np.arange(Z.shape[1]), np.zeros(Z.shape[1], bool)
     embedding, start = features.embedding if features else None, 0
     if embedding and embedding.components is not None:
-        # A wide table has its singular vectors first, and then its telling columns.
+        # A wide table has its singular vectors first, and then its discriminative columns.
         start = embedding.components.shape[1]
         embedding = embedding.beside
-    outputs = encoder._outputs()
+    outputs = steps.outputs()
     for k, i in enumerate(embedding.columns if embedding else (), start):
         origins[k], is_one_hot[k] = outputs[i].column, outputs[i].role in ("level", "rare")
     return Encoded(encoding, Z, origins, is_one_hot, findings)

@@ -186,7 +186,7 @@ def _grown(
     rows, is_now = drawn.rows.take(used), is_now[used]
     cells = None if sparse.issparse(rows.cells) else take_cells(drawn.cells.typed, used)
     numbers, units = encoding.numbers(rows.cells), rows.units(is_now)
-    conditions = partial(list_conditions, encoding.encoder, numbers, cells, left_out=left_out)
+    conditions = partial(list_conditions, encoding.steps, numbers, cells, left_out=left_out)
     units = np.arange(len(used)) if units is None else units
     # A group's places count in X's order.
     places = np.argsort(np.argsort(drawn.positions[used][is_now]))

@@ -13,8 +13,8 @@ from ..._explain.usual import Usual
 from ..._explain.words import cell_in_words, in_words, name_in_words, rounded
 from ..._utils.types import Array, Matrix
 from ...preprocessing._columns import Column
-from ...preprocessing._encoder import TableEncoder
 from ...preprocessing._outputs import Output
+from ...preprocessing._table_steps import TableSteps
 from ..data.derived import Derived
 from ..data.entities import History
 from ..data.history import Sums
@@ -63,21 +63,21 @@ class HistoryExplainer(Explainer):
     @classmethod
     def of(
         cls,
-        encoder: TableEncoder,
+        steps: TableSteps,
         score: Callable[[Matrix, Array], Array],
         usual: Usual,
         derived: Derived,
         entity_effects: Callable[[Array], Array],
     ) -> "HistoryExplainer":
         """Take a score of the two parts apart."""
-        width = len(encoder._outputs())
+        width = len(steps.outputs())
         return cls(
-            encoder, lambda X: score(X[:, :width], X[:, width:]), usual, derived, entity_effects
+            steps, lambda X: score(X[:, :width], X[:, width:]), usual, derived, entity_effects
         )
 
     def outputs(self) -> list[Output]:
         """Describe the numbers and the derived columns."""
-        return [*super().outputs(), *self.derived.outputs(len(self.encoder.kinds_))]
+        return [*super().outputs(), *self.derived.outputs(len(self.steps.by_column))]
 
     def names(self) -> list[Any]:
         """Return the user's columns' names, and that of the time if it is used."""
@@ -85,8 +85,8 @@ class HistoryExplainer(Explainer):
 
     def describe(self, X: Array, j: int, cells: Column | None) -> tuple[list[str], list[str]]:
         """Write a column's own values. An entity's many names have none."""
-        if j < len(self.encoder.kinds_):
-            is_dropped = self.encoder.kinds_[j] == "dropped"
+        if j < len(self.steps.by_column):
+            is_dropped = self.steps.by_column[j].kind == "dropped"
             return ([""] * len(X),) * 2 if is_dropped else super().describe(X, j, cells)
         own = np.arange(X.shape[1])[-2:]
         times = [
@@ -108,7 +108,7 @@ class HistoryExplainer(Explainer):
             for aspect in derived.aspects
         ]
         origins = np.array([output.column for output in self.outputs()])
-        origins[len(self.encoder._outputs()) :][: len(parts)] = parts
+        origins[len(self.steps.outputs()) :][: len(parts)] = parts
         effects = self.effects(X, origins)
         return effects[:, :n_columns], effects[:, n_columns:]
 
