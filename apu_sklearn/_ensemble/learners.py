@@ -158,7 +158,6 @@ def _supervised_learners(training: TrainingSet) -> list[Learner]:
         for side, own in rows.items():
             scores.U_te[own] = part.scores[side]
         terms: Terms = [(1 / len(part.models), model) for model in part.models]
-        learners.append(
-            Learner(name, terms, training.unscored.with_values(scores), part.description)
-        )
+        held_out = training.unscored.with_values(scores)
+        learners.append(Learner(name, terms, held_out, part.description, is_supervised=True))
     return [learner.standardised() for learner in learners]

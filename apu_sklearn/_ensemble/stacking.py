@@ -34,6 +34,8 @@ class Learner:
     alpha: float = np.nan
     #: Whether it learns mostly from P, and not from what grew in U_te.
     follows_P: bool = False
+    #: Whether it learns from U_te's labels, so that only those can judge it.
+    is_supervised: bool = False
 
     def standardised(self) -> "Learner":
         """Give the scores a variance of 1 on the target."""
@@ -156,7 +158,7 @@ def weigh(learners: Sequence[Learner], validation: Samples, even_share: float) -
     `even_share` of the weight goes equally to the base estimators that learn from growth, whatever
     their risk.
     """
-    is_stacked = np.array([not learner.name.startswith("Labels") for learner in learners])
+    is_stacked = np.array([not learner.is_supervised for learner in learners])
     stacked = [
         replace(m, held_out=m.held_out.on(validation)) for m in compress(learners, is_stacked)
     ]

@@ -90,8 +90,8 @@ def prepare(log: Log, seed: int) -> Prepared:
     windows = join_periods(labels.count(), labels.count(labels.found))
     drawn = draw_rows(log, windows, seed)
     columns = [] if sparse.issparse(drawn.rows.cells) else drawn.cells.typed
-    settled = {*listed, *drawn.cells.hidden}
-    unlisted = [j for j, own in enumerate(columns) if j not in settled and looks_like_entity(own)]
+    decided = {*listed, *drawn.cells.hidden}
+    unlisted = [j for j, own in enumerate(columns) if j not in decided and looks_like_entity(own)]
     derived, features, as_new = derive(log, drawn, [*listed, *unlisted])
     rows = replace(drawn.rows, derived=features)
     return Prepared(windows, drawn._replace(rows=rows), derived, unlisted, as_new)

@@ -103,7 +103,7 @@ def _result(whole: Log, closes: dict[int, Close], last_fit: Record, budget: int)
     findings = [
         *whole.findings,
         *(finding for finding in last_fit.findings if finding.kind in _RELEVANT),
-        *[_UNDATED] * (whole.confirmations is None),
+        *([_UNDATED] if whole.confirmations is None else []),
     ]
     table, confirmations = _tables(whole, closes, last_fit, budget)
     return Replay(table, differences, confirmations, budget, findings)

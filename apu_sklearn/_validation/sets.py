@@ -136,7 +136,7 @@ class Sample:
         return Sample(X, normalised(weights), groups, labels, origin, earlier, folds)
 
     def cut_like(self, part: "Sample") -> "Sample":
-        """Return the rows that a part of this whole set holds, weighed as there."""
+        """Subsample with the indices and weights of `part`."""
         assert part.origin is not None
         return self.take(part.origin, part.factors)
 

@@ -137,10 +137,10 @@ def fit_ranks(column: Column) -> Ranks | None:
     return Ranks(lookup, int(np.median(ranks)))
 
 
-def recoding_doubt(column: Column, words: Collection[str], lookup: Collection[str]) -> str:
+def recoding_warning(column: Column, words: Collection[str], lookup: Collection[str]) -> str:
     """Say if new rows hold only numbers where the fit's `words` were none, or the reverse.
 
-    The doubt is in words that follow the column's name. A value in `lookup` raises none.
+    The warning is in words that follow the column's name. A value in `lookup` raises none.
     """
     if has_lost_digits(column) and any(map(is_long, words)):
         return LOST_DIGITS

@@ -61,7 +61,7 @@ def is_clock(cell: Any) -> bool:
 
 
 def as_moment(cell: Any, order: str = "dmy") -> dt.datetime | None:
-    """Read a date with its time and its offset. `order` settles 01/02/2024, or is "ymd"."""
+    """Read a date with its time and its offset. `order` decides 01/02/2024, or is "ymd"."""
     if isinstance(cell, dt.date):
         return cell if isinstance(cell, dt.datetime) else dt.datetime.combine(cell, dt.time())
     if not (isinstance(cell, str) and len(cell) <= LONGEST and (found := _DATE.match(cell))):

@@ -163,7 +163,7 @@ class Column:
             cells = distinct.tolist()
         else:
             distinct, codes = np.unique(self.exact[~self.gaps], return_inverse=True)
-            cells = distinct.tolist() + [None] * bool(self.gaps.any())
+            cells = distinct.tolist() + ([None] if self.gaps.any() else [])
             codes, filled = np.full(len(self.values), len(distinct)), codes
             codes[~self.gaps] = filled
         found = Column.from_objects(self.name, cells)

@@ -1,6 +1,6 @@
-"""What a whole column of dates settles, or leaves in doubt: the place of the year, and the clock.
+"""What is inferred from a whole column of dates: the place of the year, and the clock.
 
-A doubt is in words that follow the column's name, and is empty if there is none.
+A warning is in words that follow the column's name, and is empty if there is none.
 """
 
 import datetime as dt
@@ -24,13 +24,13 @@ _FOUR_DIGITS = "Write years in four digits, or convert it with pandas.to_datetim
 
 
 def place_of_year(cells: Sequence[Any]) -> tuple[bool, str]:
-    """Tell whether the likes of 24/03/15 start with their year, and any doubt about that."""
+    """Tell whether the likes of 24/03/15 start with their year, and any warning about that."""
     texts = [cell for cell in cells if isinstance(cell, str) and cell[:2].isdigit()]
     found = [match for cell in texts if (match := _SHORT.match(cell))]
     if 2 * len(found) <= len(texts):
         return False, ""
     ends = np.array([(int(match[1]), int(match[4])) for match in found])
-    # A few slips of the hand settle nothing.
+    # A few slips of the hand prove nothing.
     may_be_day = ((ends >= 1) & (ends <= 31)).mean(axis=0) > 0.95
     fills_month = np.ptp(np.where(ends <= 31, ends, np.median(ends, axis=0)), axis=0) >= _MONTH_SPAN
     first_is_day, last_is_day = may_be_day & fills_month
@@ -61,7 +61,7 @@ def some_moments(cells: Sequence[Any], order: str, n: int = _SAMPLE) -> dict[Any
     return {cell: moment for cell in some if (moment := as_moment(cell, order or "dmy"))}
 
 
-def century_doubt(moments: dict[Any, dt.datetime]) -> str:
+def century_warning(moments: dict[Any, dt.datetime]) -> str:
     """Find a two-digit year that is read as over ten years ahead, where little is dated."""
     for cell, moment in moments.items():
         if moment.year > dt.date.today().year + 10 and str(moment.year) not in str(cell):
@@ -69,7 +69,7 @@ def century_doubt(moments: dict[Any, dt.datetime]) -> str:
     return ""
 
 
-def zone_doubt(moments: dict[Any, dt.datetime], zone: dt.tzinfo | None) -> str:
+def zone_warning(moments: dict[Any, dt.datetime], zone: dt.tzinfo | None) -> str:
     """Find a time that cannot be put on the column's clock, which is that of any `zone`."""
     for cell, moment in moments.items():
         if isinstance(moment.tzinfo, UnknownZone):

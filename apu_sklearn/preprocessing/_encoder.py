@@ -64,7 +64,7 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
 
     Numbers and dates that had missing values during `fit` also get a 0/1 column that marks them.
     Letter case and stray spaces are ignored, and numbers and dates may be written as text. `fit`
-    settles each column's kind and spelling, so a row's encoding depends on no other row. Columns
+    infers each column's kind and spelling, so a row's encoding depends on no other row. Columns
     are not scaled: this package's classifiers do that themselves. A sparse matrix stays sparse,
     with 0 for a missing value.
 

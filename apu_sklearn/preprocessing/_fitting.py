@@ -115,9 +115,9 @@ class Fitting:
         """Learn how to encode one column."""
         column = self.columns[j]
         check_one_type(column, self.sets)
-        kind, style, doubt = reading_of(column)
-        if doubt:
-            self._note("stray_cells", column, doubt)
+        kind, style, warning = reading_of(column)
+        if warning:
+            self._note("stray_cells", column, warning)
         if kind == "category":
             column = column.as_cells()
         numbers, topics = None, fit_topics(documents_of(column)) if kind == "text" else None

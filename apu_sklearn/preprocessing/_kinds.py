@@ -14,8 +14,8 @@ from .._validation.sets import FEW_ROWS
 from .._validation.tables import LONG
 from ._categories import LOST_DIGITS, has_lost_digits, is_long
 from ._columns import Column, is_missing
-from ._dates import century_doubt, place_of_year, some_moments, zone_doubt
-from ._styles import SLIPS, STYLES, Style, both_ways, settle
+from ._dates import century_warning, place_of_year, some_moments, zone_warning
+from ._styles import SLIPS, STYLES, Style, both_ways, infer_spelling
 from ._text import count_words
 from ._zones import common_zone
 
@@ -41,22 +41,22 @@ class Reading(NamedTuple):
     kind: str
     style: Style | None = None
     #: What may be wrong with that, in words that follow the column's name.
-    doubt: str = ""
+    warning: str = ""
 
 
-def _dates_reading(cells: list[Any], style: Style, doubt: str) -> Reading:
-    """Add the clock on which the cells are read, and any doubt about it or their century."""
+def _dates_reading(cells: list[Any], style: Style, warning: str) -> Reading:
+    """Add the clock on which the cells are read, and any warning about it or their century."""
     moments = some_moments(cells, style.spelling)
     zone = common_zone(list(moments.values()))
-    doubts = doubt or century_doubt(moments), zone_doubt(moments, zone)
-    return Reading("date", style._replace(zone=zone), " It also ".join(filter(None, doubts)))
+    warnings = warning or century_warning(moments), zone_warning(moments, zone)
+    return Reading("date", style._replace(zone=zone), " It also ".join(filter(None, warnings)))
 
 
 def _typed_reading(column: Column, kind: str) -> Reading | None:
     """Read a column as numbers or dates, if most of its rows are."""
     cells, rows = column.cells or [], column.values[~column.gaps]
-    is_year_first, doubt = place_of_year(cells) if kind == "date" else (False, "")
-    style = Style(kind, "ymd" * is_year_first)
+    is_year_first, warning = place_of_year(cells) if kind == "date" else (False, "")
+    style = Style(kind, "ymd" if is_year_first else "")
     # A look at some rows spares the parsers a column of names.
     some = [both_ways(cells[i], style) for i in rows[:: len(rows) // _MANY + 1]]
     if np.isnan(some).all():
@@ -69,10 +69,10 @@ def _typed_reading(column: Column, kind: str) -> Reading | None:
     is_coded = sum(bool(_CODE.fullmatch(cell)) for cell in strays) > max(len(strays) / 2, 3)
     is_level = 4 * len(strays) > len(np.unique(rows)) and is_stray[rows].mean() > SLIPS
     if is_coded or is_level:
-        doubt = f"is mostly {kind}s, but is read as categories for the likes of {strays[0]!r}."
-        return Reading("category", None, f"{doubt} {_DECLARE}")
-    style = Style(kind, style.spelling or settle(column, kind, found), bool(strays))
-    return _dates_reading(cells, style, doubt) if kind == "date" else Reading(kind, style)
+        warning = f"is mostly {kind}s, but is read as categories for the likes of {strays[0]!r}."
+        return Reading("category", None, f"{warning} {_DECLARE}")
+    style = Style(kind, style.spelling or infer_spelling(column, kind, found), bool(strays))
+    return _dates_reading(cells, style, warning) if kind == "date" else Reading(kind, style)
 
 
 def _holds_long_ids(column: Column) -> bool:
@@ -112,16 +112,16 @@ def reading_of(column: Column) -> Reading:
         if found := _typed_reading(column, kind):
             return found
     cells = [str(cell) for cell in column.cells if not is_missing(cell)]
-    some, doubt = cells[:500], ""
+    some, warning = cells[:500], ""
     unread = [cell for cell in some if len(cell) <= 40 and _UNREAD.fullmatch(cell)]
     if len(unread) > max(len(some) / 2, FEW_ROWS):
-        doubt = (
+        warning = (
             f"holds the likes of {unread[0]!r}, which are not read as numbers or dates. {_DECLARE}"
         )
     n_words = np.median([count_words(cell) for cell in some])
     # Labels repeat, whereas sentences seldom do.
     is_varied = len(cells) > max(len(column.values) / 10, 2) or (len(cells) > _MANY and n_words > 3)
-    return Reading("text" if n_words >= 2 and is_varied else "category", None, doubt)
+    return Reading("text" if n_words >= 2 and is_varied else "category", None, warning)
 
 
 def is_named_as_id(column: Column) -> bool:

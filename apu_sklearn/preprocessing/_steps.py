@@ -11,10 +11,10 @@ from .._utils.compute import dense
 from .._utils.findings import warn
 from .._utils.types import Array, Matrix
 from ..exceptions import AssumptionWarning
-from ._categories import Levels, Ranks, Ratios, recoding_doubt
+from ._categories import Levels, Ranks, Ratios, recoding_warning
 from ._cells import DAY
 from ._columns import Column
-from ._dates import other_clock, place_of_year, some_moments, zone_doubt
+from ._dates import other_clock, place_of_year, some_moments, zone_warning
 from ._outputs import Output
 from ._styles import Style, read
 from ._text import documents_of
@@ -48,17 +48,17 @@ def _warnings_of_dates(column: Column, style: Style) -> list[str]:
     if column.cells is None:
         is_alike = (column.zone is None) == (style.zone is None) or column.gaps.all()
         return [] if is_alike else [other_clock("has", style.zone)]
-    doubts = [zone_doubt(some_moments(column.cells, style.spelling, 1), style.zone)]
+    warnings = [zone_warning(some_moments(column.cells, style.spelling, 1), style.zone)]
     if not style.spelling and place_of_year(column.cells)[1]:
-        doubts.append(
+        warnings.append(
             "holds dates that may have their year first or last, which fit could not infer. They "
             "are read with it last: write years in four digits."
         )
-    return list(filter(None, doubts))
+    return list(filter(None, warnings))
 
 
-def _warn_of(column: Column, name: str, doubt: str) -> None:
-    warn(f"Column {column.name!r} of {name} {doubt}", AssumptionWarning)
+def _warn_of(column: Column, name: str, warning: str) -> None:
+    warn(f"Column {column.name!r} of {name} {warning}", AssumptionWarning)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,23 +94,23 @@ class Step:
             )
         if misfits:
             _warn_of(column, name, lost_cells(misfits, style))
-        for doubt in _warnings_of_dates(column, style) if style.kind == "date" else ():
-            _warn_of(column, name, doubt)
+        for warning in _warnings_of_dates(column, style) if style.kind == "date" else ():
+            _warn_of(column, name, warning)
         return values
 
     def check_words(self, column: Column, name: str) -> None:
         """Warn if new rows hold codes for the fit's categories or text, and so match none."""
-        doubt = ""
+        warning = ""
         if self.levels is not None and column.declared != "date":
             known = (
                 {**self.levels.lookup, **self.ranks.lookup} if self.ranks else self.levels.lookup
             )
-            doubt = recoding_doubt(column, self.levels.words, known)
+            warning = recoding_warning(column, self.levels.words, known)
         elif (self.levels or self.topics) and column.cells is None and not column.gaps.all():
             held = "text" if self.topics else "categories"
-            doubt = f"holds {column.declared}s, but held {held} during fit. Pass the same type."
-        if doubt:
-            _warn_of(column, name, doubt)
+            warning = f"holds {column.declared}s, but held {held} during fit. Pass the same type."
+        if warning:
+            _warn_of(column, name, warning)
 
     def measures(self, values: Array) -> list[Array]:
         """Return what `read` gave with the medians imputed, and the missing indicators."""

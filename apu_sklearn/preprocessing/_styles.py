@@ -38,7 +38,7 @@ def both_ways(cell: Any, style: Style) -> tuple[float, float]:
     return first, as_date(cell, "mdy", style.zone) if re.match(r"\d\d?\W", text) else first
 
 
-def settle(column: Column, kind: str, found: Array) -> str:
+def infer_spelling(column: Column, kind: str, found: Array) -> str:
     """Return the spelling that the rows prove, from their cells read both ways (n_cells, 2)."""
     cells, fits = column.cells or [], ~np.isnan(found)
     proof = fits & ~fits[:, ::-1]

@@ -142,9 +142,8 @@ def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
     if (mass < (EVIDENCE - is_small) * error).all():
         yield Finding(
             "noise",
-            "On held-out rows the model does no better than a constant by more than chance, so "
-            "noise alone could have made "
-            f"it.{remedy or ' Add columns that describe the positives, or more rows.'}",
+            "On held-out rows the model is not significantly better than a constant, so noise "
+            f"alone could have made it.{remedy or ' Add columns that describe the positives, or more rows.'}",
         )
     elif held_out.error() > min(b, 1 - b) + np.sqrt(held_out.noise):
         yield Finding(

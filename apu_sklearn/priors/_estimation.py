@@ -30,7 +30,7 @@ from ._shares import check_against_labels, clipped_prior, narrow_share, read_lab
 # No row's weight as a negative is less, so that every fold is left with some negatives.
 _LEAST_WEIGHT = 1e-4
 # A positive left among the negatives does more harm than a negative taken out. Yet the posterior's
-# doubts leave some weight on every positive, even where the classes part. This factor on the
+# spread leaves some weight on every positive, even where the classes part. This factor on the
 # log-odds removes it.
 _SHARPNESS = 2.0
 # Beyond this many rows in a set, three folds are as accurate as five, in 3/4 of the time.

@@ -145,7 +145,7 @@ def check_picked(name: str, sample: Sample, scores: Sequence[Array] = ()) -> lis
         f"The labeled rows were not picked at random, so they say nothing of {name}, nor of any "
         "rate; a model still learns from them. For verdicts on a queue, use ReviewClassifier."
     )
-    return [Finding("labels_picked", message, COUNTS)] * is_picked
+    return [Finding("labels_picked", message, COUNTS)] if is_picked else []
 
 
 def read_labels(

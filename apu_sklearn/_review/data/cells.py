@@ -75,13 +75,13 @@ def _sorted_cells(column: Column) -> Column:
 
 
 def _parse(column: Column) -> tuple[Column, Style | None, list[str]]:
-    """Return a column as numbers if it holds numbers or dates, its style, and any doubts."""
-    kind, style, doubt = reading_of(column)
+    """Return a column as numbers if it holds numbers or dates, its style, and any warnings."""
+    kind, style, warning = reading_of(column)
     if style is None:
         return _sorted_cells(column.as_cells()), None, []
     numbers, misfits, strays = read(column, style)
     lost = lost_cells([*strays, *misfits], style) if strays or misfits else ""
-    return Column(column.name, numbers, None, kind), style, list(filter(None, (doubt, lost)))
+    return Column(column.name, numbers, None, kind), style, list(filter(None, (warning, lost)))
 
 
 def _as_names(column: Column) -> tuple[Column, None, list[str]]:
@@ -89,10 +89,10 @@ def _as_names(column: Column) -> tuple[Column, None, list[str]]:
 
     Of many names only the histories are used, and a number for each keeps their rows apart.
     """
-    keys, doubts = keys_of(column), [LOST_DIGITS] * has_lost_digits(column)
+    keys, warnings = keys_of(column), [LOST_DIGITS] if has_lost_digits(column) else []
     if len(np.unique(keys)) > MOST_LEVELS:
-        return Column(column.name, (keys % 2**52).astype(float), None, NAMES), None, doubts
-    return replace(_sorted_cells(column.as_cells()), declared="category"), None, doubts
+        return Column(column.name, (keys % 2**52).astype(float), None, NAMES), None, warnings
+    return replace(_sorted_cells(column.as_cells()), declared="category"), None, warnings
 
 
 def _giveaway_finding(name: Any, is_hidden: bool) -> Finding:
@@ -129,10 +129,10 @@ def read_cells(
             parsed.append(Column(column.name, np.zeros(len(column.values)), None, NAMES))
             styles.append(None)
             continue
-        own, style, doubts = _as_names(column) if j in entities else _parse(column)
+        own, style, warnings = _as_names(column) if j in entities else _parse(column)
         parsed.append(own)
         styles.append(style)
-        for doubt in doubts:
-            message = f"Column {column.name!r} {doubt}"
+        for warning in warnings:
+            message = f"Column {column.name!r} {warning}"
             findings.append(Finding("stray_cells", message, RANKING, (column.name,)))
     return Cells(typed, parsed, styles, findings, hidden)

@@ -110,7 +110,7 @@ def _events(log: Log) -> Events:
 
 
 def _time_step(log: Log, times: Array) -> Step | None:
-    """Settle how to read the column that `periods` named, if it says more than the periods do."""
+    """Infer how to read the column that `periods` named, if it says more than the periods do."""
     given = log.arguments.times
     if log.arguments.time_column is None or given.style is None or given.unit is not None:
         return None

@@ -104,7 +104,7 @@ def _refuse_own_column(X: Table, values: Any, name: str) -> None:
         if first.shape == second.shape and all(
             np.array_equal(first[rows].astype(str), second[rows].astype(str)) for rows in blocks
         ):
-            remedy = f", or pass {name}={label!r}" * (name == "confirmed_at")
+            remedy = f", or pass {name}={label!r}" if name == "confirmed_at" else ""
             raise ValueError(
                 f"X holds the column {label!r}, which is {name} itself, so the model would learn "
                 f"nothing else. Drop it from X{remedy}."

@@ -90,14 +90,14 @@ def _refuse_unread(column: Column, values: Array, wanted: str) -> None:
     if (is_unread := ~np.isfinite(values) & ~column.gaps).any():
         row = int(np.argmax(is_unread))
         cell = cell_at(column, row)
-        place = f" at row {row}" * (len(values) > 1)
+        place = f" at row {row}" if len(values) > 1 else ""
         raise ValueError(
             f"{column.name} holds {cell!r}{place}, whose place in time is not clear. Use {wanted}."
         )
 
 
-def _doubts(column: Column, doubt: str) -> tuple[Finding, ...]:
-    return (Finding("dates", f"{column.name} {doubt}"),) if doubt else ()
+def _as_findings(column: Column, warning: str) -> tuple[Finding, ...]:
+    return (Finding("dates", f"{column.name} {warning}"),) if warning else ()
 
 
 def read_times(values: Any, need_dates: bool) -> Times:
@@ -110,11 +110,11 @@ def read_times(values: Any, need_dates: bool) -> Times:
         return Times(column.each(lambda cell: places.get(cell, np.nan), float), names=names)
     if labels := _read_labels(column):
         return labels
-    kind, style, doubt = reading_of(column)
+    kind, style, warning = reading_of(column)
     times = read(column, style)[0] if style else np.full(len(column.values), np.nan)
     wanted = "dates, numbers, months with their year such as '2024-03', or an ordered categorical"
     _refuse_unread(column, times, wanted)
-    return Times(times, style if kind == "date" else None, findings=_doubts(column, doubt))
+    return Times(times, style if kind == "date" else None, findings=_as_findings(column, warning))
 
 
 def read_dates(values: Any, name: str, clock: Times) -> Times:
@@ -125,16 +125,16 @@ def read_dates(values: Any, name: str, clock: Times) -> Times:
     if labels := _read_labels(column, clock.unit):
         return labels
     try:
-        kind, style, doubt = reading_of(column)
+        kind, style, warning = reading_of(column)
     except ValueError:
-        # A few dates may not settle whether the day comes first, and the rows' own dates do.
+        # A few dates may not show whether the day comes first, and the rows' own dates do.
         if not own.spelling:
             raise
-        kind, style, doubt = "date", own._replace(zone=None), ""
+        kind, style, warning = "date", own._replace(zone=None), ""
     if kind != "date" or style is None:
         style = own._replace(zone=None)
     if (style.zone is None) != (own.zone is None) and name != "now" and clock.unit is None:
-        doubt = doubt or (
+        warning = warning or (
             "and periods do not both have a time zone, so they are taken to be on one clock. If "
             "they are not, give both their zones."
         )
@@ -142,7 +142,7 @@ def read_dates(values: Any, name: str, clock: Times) -> Times:
     is_numbers = column.cells is None and column.declared != "date"
     times = np.full(len(column.values), np.nan) if is_numbers else read(column, style)[0]
     _refuse_unread(column, times, "dates as periods holds them, and a gap where there is none")
-    return Times(times, style, findings=_doubts(column, doubt))
+    return Times(times, style, findings=_as_findings(column, warning))
 
 
 def read_now(now: Any, clock: Times) -> float:

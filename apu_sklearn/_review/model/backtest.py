@@ -122,7 +122,7 @@ def _thinned(counts: Array, scores: Scores, is_labeled: Array) -> Array:
 
 
 def evidence_of(log: Log, rows: LogRows, scored: list[Scored]) -> Evidence:
-    """List the scored windows' rows as evidence for the members' weights.
+    """List the scored windows' rows as evidence for the base estimators' weights.
 
     The queue holds only rows that are open at their close. So where the dates tell those apart, and
     enough of them have turned out to be cases, they alone are the evidence.

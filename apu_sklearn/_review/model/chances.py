@@ -2,9 +2,9 @@
 
     p = f + (1 − f)·π·e
 
-f is the chance of being a case of a known kind, and is logistic in the members' scores. e is the
-excess: the share of such rows that earlier periods do not account for. π is the share of the excess
-that is cases.
+f is the chance of being a case of a known kind, and is logistic in the base estimators' scores.
+e is the excess: the share of such rows that earlier periods do not account for. π is the share of
+the excess that is cases.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from .laplace import TINY
 class Scores(NamedTuple):
     """What the models say of some rows."""
 
-    #: The known kinds' models and then the score of growth, as log ratios: (n_samples, n_members).
+    #: The known kinds' models and then the score of growth, as log ratios: (n_samples, n_estimators).
     members: Array
     #: e, (n_samples,).
     excess: Array
@@ -39,7 +39,7 @@ class Scores(NamedTuple):
 class Coefficients(NamedTuple):
     """The parameters of one window of periods. Each chance among them is held as its log-odds."""
 
-    #: ``logit f = level + members' scores @ weights``.
+    #: ``logit f = level + base estimators' scores @ weights``.
     level: Array
     known_weights: Array
     growth_weight: Array
@@ -54,7 +54,7 @@ class Coefficients(NamedTuple):
 
     @property
     def weights(self) -> Array:
-        """All the members' weights, (n_members,)."""
+        """All the base estimators' weights, (n_estimators,)."""
         return np.append(self.known_weights, self.growth_weight)
 
 

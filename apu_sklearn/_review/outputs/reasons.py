@@ -81,7 +81,7 @@ class HistoryExplainer(Explainer):
 
     def names(self) -> list[Any]:
         """Return the user's columns' names, and that of the time if it is used."""
-        return [*super().names(), *[self.derived.time_column] * bool(self.derived.time_step)]
+        return [*super().names(), *([self.derived.time_column] if self.derived.time_step else [])]
 
     def describe(self, X: Array, j: int, cells: Column | None) -> tuple[list[str], list[str]]:
         """Write a column's own values. An entity's many names have none."""
@@ -118,7 +118,7 @@ class HistoryExplainer(Explainer):
         if link.includes_row:
             return who
         role = name_in_words(self.names()[link.past[0]])
-        return f"{who} as {role}" + " of the same pair" * (len(link.own) > 1)
+        return f"{who} as {role} of the same pair" if len(link.own) > 1 else f"{who} as {role}"
 
     def _tell_histories(
         self, lines: dict[str, Array], X: Array, columns: list[Column], is_known: Array | None

@@ -198,5 +198,5 @@ def check_width(
             f"{'more verdicts' if has_verdicts else 'verdicts on the top of the queue'}, or "
             f"{'a larger audit' if has_audit else 'an audit of random rows'}"
         )
-        rate = ", or a stated confirmation_rate" * (not is_stated)
+        rate = "" if is_stated else ", or a stated confirmation_rate"
         yield Finding("wide", f"{said}{rate}.", COUNTS, plain=f"{said}.")

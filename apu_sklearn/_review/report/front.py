@@ -79,7 +79,7 @@ def as_text(report: Summary) -> str:
         *sentences.other_steps(report),
         sentences.delays(report),
         f"Track record: {sentences.backtest(report)}",
-        "To keep in mind:" * bool(report.findings),
+        "To keep in mind:" if report.findings else "",
         *(f"- {sentences.caveat(finding)}" for finding in report.findings),
     ]
     return "\n".join(filter(None, lines))

@@ -114,7 +114,7 @@ def outlook(report: Summary) -> str:
         f"{count(np.interp(n, reviews, cases), 'case')}."
     )
     is_rough = has_finding(report, "wide", "saturated", "audit")
-    return said + " Take that as a rough guess, since the total is uncertain." * is_rough
+    return f"{said} Take that as a rough guess, since the total is uncertain." if is_rough else said
 
 
 def delays(report: Summary) -> str:
