@@ -11,7 +11,7 @@ from scipy.special import expit
 from .._linear.calibration import calibrate, correct, refine
 from .._linear.fitted import Blend, Bounded, Either
 from .._linear.held_out import match_share
-from .._ratios.known import fit_known
+from .._ratios.known import N_KNOWN, fit_known
 from .._utils.compute import ESTIMATION_ROWS, normalised
 from .._utils.findings import Finding
 from .._utils.types import Array
@@ -25,11 +25,9 @@ from .training import DriftPolicy, TrainingSet
 # The blend's model of the known kinds of positive: P against the unlabeled rows.
 # --------------------------------------------------------------------------------------------------
 
-# The shares of boosted trees, extra trees, a linear and a kernel model, in `fit_known`'s order. The
-# review loop's backtests give the trees about twice the weight of the other two.
-_SOURCE_SHARES = (0.35, 0.35, 0.15, 0.15)
-# Negatives that grew in U_te form small clusters, which only the trees can cut out.
-_POOLED_SHARES = (0.5, 0.5)
+# Negatives that grew in U_te form small clusters, which only the trees can cut out. These are the
+# first of `fit_known`'s models.
+_N_TREE_MODELS = 2
 # A smaller weight is not worth the time that those trees take.
 _LEAST_WEIGHT = 0.05
 
@@ -41,12 +39,11 @@ def _pooled(sets: Samples) -> Sample:
     return Sample(np.vstack([sample.X for sample in both]), normalised(weights))
 
 
-def _fitted(
-    name: str, pair: Pair, shares: tuple[float, ...], training: TrainingSet, rows: Samples
-) -> Learner:
-    """Fit the review loop's models to a pair, and score the trees' columns `rows` with them."""
+def _fitted(name: str, pair: Pair, n_models: int, training: TrainingSet, rows: Samples) -> Learner:
+    """Average the first of `fit_known`'s models of a pair, and score the trees' columns `rows`."""
     ratio_fitter = training.ratio_fitter
-    score = Blend(fit_known(pair, ratio_fitter.n_jobs).models[: len(shares)], np.array(shares))
+    models = fit_known(pair, ratio_fitter.n_jobs).models[:n_models]
+    score = Blend(models, np.full(n_models, 1 / n_models))
     terms: Terms = [(1.0, ratio_fitter.tree_features.then(score))]
     return Learner(name, terms, training.unscored.with_values(rows.X.map(score)))
 
@@ -78,9 +75,9 @@ def learn_known(
 ) -> Learner:
     """Return the log-odds of f, up to an offset. `sets` holds the rows' original weights.
 
-    It is the average of step 1's tuned model and of the review loop's models of P against U_tr.
-    Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the loop's
-    models first. Only step 1's scores are held out, but no model has seen a label of U_te.
+    It is the average of step 1's tuned model and of `fit_known`'s models of P against U_tr.
+    Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the
+    latter first. Only step 1's scores are held out, but no model has seen a label of U_te.
     """
     rows = training.ratio_fitter.for_trees(training.folds).sets
     pooled_weight = policy.pooled_weight * (policy.pooled_weight > _LEAST_WEIGHT)
@@ -88,11 +85,11 @@ def learn_known(
     weighted = [(1 - source_weight - pooled_weight, _step_one(training))]
     if source_weight:
         pair = Pair.of(rows.P, rows.U_tr, rows.seed)
-        weighted.append((source_weight, _fitted("Source", pair, _SOURCE_SHARES, training, rows)))
+        weighted.append((source_weight, _fitted("Source", pair, N_KNOWN, training, rows)))
     if pooled_weight:
         original = rows.with_weights(sets.weights)
         pair = Pair.of(original.P, _pooled(original), rows.seed)
-        weighted.append((pooled_weight, _fitted("Pooled", pair, _POOLED_SHARES, training, rows)))
+        weighted.append((pooled_weight, _fitted("Pooled", pair, _N_TREE_MODELS, training, rows)))
     known = Ensemble([learner for _, learner in weighted], np.array([w for w, _ in weighted]))
     scores = estimation.sets.U_te.part_of(known.held_out.values.U_te)
     known = known.rescaled(_calibration_slope(scores, estimation))

@@ -105,6 +105,13 @@ Self = TypeVar("Self", bound="Samples")
 FEW_ROWS = 20
 
 
+def inclusion_chances(weights: Array, limit: int) -> Array:
+    """Return each row's probability of being drawn, if about `limit` are drawn by their weights."""
+    if len(weights) <= limit:
+        return np.ones(len(weights))
+    return np.minimum(limit * normalised(weights), 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The rows of one set, with weights that sum to 1."""
@@ -273,7 +280,7 @@ class Samples(Named[Sample]):
         """Draw about `limit` rows of each sample by their weights, and weigh them to match."""
 
         def part(sample: Sample) -> Sample:
-            chances = np.minimum(limit * sample.weights + (len(sample) <= limit), 1)
+            chances = inclusion_chances(sample.weights, limit)
             rows = np.flatnonzero(self.rng(5).random(len(sample)) < chances)
             return sample.take(rows, 1 / chances[rows])
 

@@ -9,7 +9,7 @@ from ..._linear.fitted import Blend, DecisionFunction, Zero
 from ..._ratios.known import LIGHT, N_KNOWN, Known, fit_known
 from ..._utils.types import Array, Named
 from ..._validation.folds import Folds
-from ..._validation.sets import Pair, Samples
+from ..._validation.sets import Pair, Samples, inclusion_chances
 from ..data.sample import as_sample
 
 #: A window that learns from its own rows too does so in so many folds.
@@ -55,7 +55,7 @@ def thinned(training: TrainingSet, draws: Array) -> TrainingSet:
     limit = LIGHT.rows_needed(int((is_used & training.is_case).sum()))
     for side in (is_used & training.is_case, is_used & ~training.is_case):
         own = training.weights[side]
-        chances = np.minimum(limit * own / own.sum() + (len(own) <= limit), 1)
+        chances = inclusion_chances(own, limit)
         weights[side] = own / chances * (draws[side] < chances)
     return training._replace(weights=weights)
 
