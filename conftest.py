@@ -30,13 +30,14 @@ def pytest_runtest_teardown():
 
 @pytest.fixture
 def rough_fits(monkeypatch):
-    """Stop the solver early and grow few trees, also where no public parameter can ask for that.
+    """Stop the solver early, and use few trees, landmarks and points of the posterior's grids.
 
     All of the real code still runs. This suits a test of how data and arguments are passed on,
     and no test of how well a method learns.
     """
-    from apu_sklearn._linear import solver
-    from apu_sklearn._ratios import trees
+    from apu_sklearn._linear import feature_maps, solver
+    from apu_sklearn._ratios import cross_validated, trees
+    from apu_sklearn.priors import _likelihoods
 
     def override(module, name, **settings):
         real = getattr(module, name)
@@ -44,6 +45,11 @@ def rough_fits(monkeypatch):
 
     monkeypatch.setattr(solver, "PATIENCE", 1)
     override(solver, "minimize", tol=0.1)
+    monkeypatch.setattr(feature_maps, "_LANDMARKS", 100)
+    monkeypatch.setattr(feature_maps, "_GRAPH_LANDMARKS", 50)
+    monkeypatch.setattr(cross_validated, "_LANDMARKS", 50)
+    for grid in ("_SLOPES", "_DISTANCES", "_KIND_EDGES"):
+        monkeypatch.setattr(_likelihoods, grid, getattr(_likelihoods, grid)[1::3])
     override(trees, "HistGradientBoostingClassifier", max_iter=3)
     forest = trees.ExtraTreesClassifier
     monkeypatch.setattr(trees, "ExtraTreesClassifier", lambda _, **given: forest(3, **given))

@@ -143,7 +143,8 @@ def check_signal(held_out: HeldOut, remedy: str = "") -> Iterator[Finding]:
         yield Finding(
             "noise",
             "On held-out rows the model is not significantly better than a constant, so noise "
-            f"alone could have made it.{remedy or ' Add columns that describe the positives, or more rows.'}",
+            "alone could have made it."
+            f"{remedy or ' Add columns that describe the positives, or more rows.'}",
         )
     elif held_out.error() > min(b, 1 - b) + np.sqrt(held_out.noise):
         yield Finding(

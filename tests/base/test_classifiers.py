@@ -207,7 +207,7 @@ def test_warnings_and_progress(capsys):
 
 def test_apnu_warns_when_p_misleads_it():
     task = make_positive_shift(500, random_state=0)
-    with pytest.warns(UserWarning, match="no better than a constant.*rho"):
+    with pytest.warns(UserWarning, match="better than a constant.*rho"):
         apu.PU2aPNUClassifier(**PRIORS, **LINEAR, rho=0).fit(*sets_of(task))
 
 

@@ -21,7 +21,7 @@ from .laplace import TINY
 class Scores(NamedTuple):
     """What the models say of some rows."""
 
-    #: The known kinds' models and then the score of growth, as log ratios: (n_samples, n_estimators).
+    #: The log ratios of the known kinds' models, and then of growth: (n_samples, n_estimators).
     members: Array
     #: e, (n_samples,).
     excess: Array
