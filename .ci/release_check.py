@@ -54,13 +54,13 @@ def public_objects() -> Iterator[tuple[str, Any]]:
             yield name, member
 
 
-def signatures() -> dict[str, list[tuple[str, str, bool]]]:
-    """Return the name, kind and need of each parameter, for every public callable and method."""
+def signatures(*packages: str) -> dict[str, list[tuple[str, str, bool]]]:
+    """Return the name, kind and need of each parameter, for the packages' public callables."""
     found = {}
     for name, member in public_objects():
         methods = inspect.getmembers(member, callable) if inspect.isclass(member) else []
         for label, function in [(name, member), *((f"{name}.{k}", v) for k, v in methods)]:
-            is_ours = (getattr(function, "__module__", None) or "").startswith("apu_sklearn")
+            is_ours = (getattr(function, "__module__", None) or "").startswith(packages)
             if is_ours and "._" not in label and not _is_exception(function):
                 parameters = inspect.signature(function).parameters.values()
                 found[label] = [(p.name, p.kind.name, p.default is p.empty) for p in parameters]
@@ -299,7 +299,7 @@ def models_and_results() -> dict[str, Any]:
         ],
         "scorer": (scorer, first, sets, scorer(first, *sets)),
         "results": [(result, plain(result)) for result in results],
-        "signatures": signatures(),
+        "signatures": signatures("apu_sklearn"),
         "examples": {
             name: "".join(e.source for e in doctest.DocTestParser().get_examples(member.__doc__))
             for name, member in public_objects()
@@ -356,7 +356,8 @@ def check_saved(saved: dict[str, Any], refit: bool) -> None:
 
 def check_signatures(released: dict[str, list[tuple[str, str, bool]]]) -> None:
     """Require that every call which the release took is still taken."""
-    current = signatures()
+    # A method that the release overrode may now be inherited.
+    current = signatures("apu_sklearn", "sklearn")
     for label, old in released.items():
         assert label in current, f"{label} is gone"
         new = {name: (kind, needed) for name, kind, needed in current[label]}

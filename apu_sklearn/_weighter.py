@@ -452,7 +452,16 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
         """
         return self.sample_weight(X)[:, None]
 
-    def fit_transform(self, X: Table, y: Any = None, *U_te: Table, **params: Any) -> Table:
+    def fit_transform(
+        self,
+        X: Table,
+        y: Any = None,
+        *U_te: Table,
+        sample_weight: Any = None,
+        groups: Any = None,
+        y_tr: Any = None,
+        y_te: Any = None,
+    ) -> Table:
         """Fit, then transform the rows of all the sets.
 
         The rows of U_tr get their held-out `weights_`, so for those the result differs from
@@ -460,7 +469,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
 
         Parameters
         ----------
-        X, y, *U_te, **params : object
+        X, y, *U_te, sample_weight, groups, y_tr, y_te : object
             As for `fit`.
 
         Returns
@@ -469,6 +478,7 @@ class SurrogateNegativeWeighter(TransformerMixin, SetsEstimator):
             In stack order.
         """
         check_callers(X, y, U_te)
+        params = {"sample_weight": sample_weight, "groups": groups, "y_tr": y_tr, "y_te": y_te}
         X, y, params = stacked_with_labels(X, y, U_te, params)
         found: Table = self.fit(X, y, **params).transform(X)
         weights = np.array(found)
