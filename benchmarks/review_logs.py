@@ -167,7 +167,8 @@ def counts(args: Namespace) -> None:
     print_counts("The period under review", played, "log")
     print_counts("The earlier periods in each report", pd.concat(earlier), "log")
     first = played.set_index(played.log + " " + played.period)[["found", "promised", "held"]]
-    first["off by over 1.5"] = np.abs(np.log(first.promised / first.held.clip(1))) > np.log(1.5)
+    factor = np.exp(np.abs(np.log(first.promised / first.held.clip(1))))
+    first["off by over 1.5"] = (factor > 1.5).astype(int)
     first.loc["**all**"] = first.sum()
     print_frame("The cases that a period's first queue promises and holds", first, 0)
     off = np.exp(np.abs(np.log(played.foreseen / played.positives))).dropna()
