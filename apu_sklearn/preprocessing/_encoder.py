@@ -53,14 +53,14 @@ class TableEncoder(SavedFormatMixin, TransformerMixin, BaseEstimator):
     ======================================  =======================================================
     Column                                  Becomes
     ======================================  =======================================================
-    numbers, booleans, time spans           itself, with the median for a missing value or an
-    infinity dates                                   days since 1970, the weekday and the hour
+    numbers, booleans, time spans           itself, with the median if it is missing or infinite
+    dates                                   days since 1970, the weekday and the hour
     strings and categoricals                0/1 columns for up to 100 values; rare ones share one
-    ordered categoricals                    also each value's place in the order categories of over
-    100 values           also how much more common each is in P, and in U_te free text, or a plain
-    list of strings   up to 50 topics: tf-idf, then an SVD names or numbers of the rows
-    nothing, with a warning ======================================
-    =======================================================
+    ordered categoricals                    also each value's place in the order
+    categories of over 100 values           also how much more common each is in P, and in U_te
+    free text, or a plain list of strings   up to 50 topics: tf-idf, then an SVD
+    names or numbers of the rows            nothing, with a warning
+    ======================================  =======================================================
 
     Numbers and dates that had missing values during `fit` also get a 0/1 column that marks them.
     Letter case and stray spaces are ignored, and numbers and dates may be written as text. `fit`

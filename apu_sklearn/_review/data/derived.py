@@ -80,18 +80,14 @@ class Derived:
         return self.time_step.read(as_column(cells, self.time_column), "X")
 
     def calendar(self, times: Array) -> Array:
-        """Return the weekday and hour (n_samples, 2) of some seconds, or no column if
-        none is used.
-        """
+        """Return the weekday and hour (n_samples, 2) of some seconds, if those are used."""
         if self.time_step is None or self.time_step.medians is None:
             return np.empty((len(times), 0), np.float32)
         measures = measures_of(times, "calendar")
         return np.where(np.isnan(measures), self.time_step.medians, measures).astype(np.float32)
 
     def of_rows(self, columns: Sequence[Column], times: Array, is_known: Array | None) -> Array:
-        """Return each history's features in turn, and then the calendar's: (n_samples,
-        n_derived).
-        """
+        """Return each history's features, and then the calendar's: (n_samples, n_derived)."""
         log_values = self.log_values(columns)
         features = [
             history.close.features(self.sums(history, columns, is_known), log_values)

@@ -185,9 +185,7 @@ class Tally:
 
 
 def own_parts(everyone: Sums, is_counted: Array, n_known: Array, log_values: Array | None) -> Sums:
-    """Return what some rows of a period add to their entities' sums at its close,
-    (n_samples, 1).
-    """
+    """Return what some rows add to their entities' sums at their close, (n_samples, 1)."""
     one = is_counted.astype(np.float32)[:, None]
     share = np.float32(everyone.known[0, 0] / everyone.rows[0, 0])
     values = 0 * one if log_values is None else one * log_values[:, None]

@@ -36,8 +36,7 @@ class Delays(NamedTuple):
 
 
 def chain_ladder(delays: Array, ages: Array) -> Delays:
-    """Learn F from the confirmed rows' delays and their present ages, (n_samples,) each, in
-    periods.
+    """Learn F from the confirmed rows' delays and present ages in periods, (n_samples,) each.
 
     A step's reverse hazard has a beta posterior. Its trials are the rows older than the step that
     were confirmed by its end, and its successes those of them that were confirmed within it.

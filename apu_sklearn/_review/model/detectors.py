@@ -35,9 +35,7 @@ _HIDDEN_CASES = 2
 
 
 def _scores(known: Array, growth: Array, knots: Array) -> Scores:
-    """Join the known kinds' log ratios (n_samples, n_known) with the score of growth
-    (n_samples,).
-    """
+    """Join the known kinds' log ratios (n_samples, n_known) with growth's score (n_samples,)."""
     return Scores(np.c_[known, Bounded.of(logit(growth))], np.interp(growth, *knots))
 
 

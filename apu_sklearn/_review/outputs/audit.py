@@ -18,9 +18,7 @@ _DRAWS = 4000
 
 
 def draw_audit(chances: Array, n: int, seed: int) -> tuple[Array, Array]:
-    """Draw n of the rows with these chances (n_samples,). Return them, and their
-    chances of that.
-    """
+    """Draw n rows by their chances (n_samples,). Return them and their chances of being drawn."""
     if n >= len(chances):
         return np.arange(len(chances)), np.ones(len(chances))
     # In proportion to each verdict's deviation, the draw would be best if the chances were right.
