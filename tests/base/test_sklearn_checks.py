@@ -33,7 +33,7 @@ def expected_failures(estimator):
         for kind in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{kind}_data"] = (
                 "repeats change the draw of landmarks, and the sampling errors that steer tuning "
-                "and calibration; test_classifiers.py checks the equivalence without those"
+                "and calibration; test_contracts.py checks the equivalence without those"
             )
     if isinstance(estimator, apu.SurrogateNegativeWeighter):
         for kind in ("general", "data_not_an_array"):
@@ -58,6 +58,7 @@ def expected_failures(estimator):
     "model is constant",
     "score is the accuracy against y",
     "alone tells which rows are confirmed",
+    "sorts last, so it is taken to mark",
 )
 # They fit each estimator over a hundred times.
 @pytest.mark.usefixtures("rough_fits")

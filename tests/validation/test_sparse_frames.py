@@ -18,6 +18,8 @@ def documents(n, width, first):
     return sparse.csr_matrix((np.ones(6 * n), (np.arange(6 * n) // 6, words.ravel())), (n, width))
 
 
+# pandas 2.2 fills boolean columns with 0, and then warns of that.
+@pytest.mark.filterwarnings("ignore:Allowing arbitrary scalar fill_value")
 @pytest.mark.parametrize("dtype", [np.float32, np.int64, bool])
 def test_a_frame_of_mostly_sparse_columns_gives_its_numbers(dtype):
     expected = documents(20, 12, 0).astype(dtype)
