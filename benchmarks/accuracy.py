@@ -43,9 +43,15 @@ def numeric(args: Namespace) -> None:
 
 def tables(args: Namespace) -> None:
     """Raw tables, beside what a user would try first."""
-    results = run(args, names_in(args, "field"), AUTO | METHODS | RIVALS)
+    results = run(args, names_in(args, "field"), AUTO | RIVALS)
     print_frame("Raw tables: error, %", by_task(results, "error"))
     print_frame("Raw tables: average precision", by_task(results, "AP"), 2)
+
+
+def encoded(args: Namespace) -> None:
+    """The paper's methods on the raw tables, behind TableEncoder."""
+    results = run(args, names_in(args, "field"), METHODS)
+    print_frame("Raw tables behind TableEncoder: error, %", by_task(results, "error"))
 
 
 def dummies(args: Namespace) -> None:
@@ -87,9 +93,8 @@ def baselines(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (numeric, tables, dummies, repeats, wrong_priors, baselines)
-    }
+    every = numeric, tables, encoded, dummies, repeats, wrong_priors, baselines
+    parts = {part.__name__: part for part in every}
     options = parse(__doc__, parts)
     for part in options.parts:
         parts[part](options)
