@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from common import draw, error, names_in, parse, print_table, priors_of, sets_of
+from joblib import Memory, Parallel, delayed
 from scipy.special import expit, logit
 from sklearn import model_selection
 from sklearn.base import clone
@@ -16,15 +17,16 @@ from apu_sklearn.model_selection import GridSearchCV
 
 def is_infeasible(model: Any) -> bool:
     """Tell whether the fit found that the data rule out a prior."""
-    return any(finding.kind in ("prior_tr", "prior_te") for finding in model._findings_)
+    return any(finding.kind in ("prior_tr", "prior_te") for finding in model.findings_)
 
 
-def search(task: Any, seed: int) -> list[float]:
+def search(name: str, seed: int) -> list[float]:
     """Return the three errors, and then 100 for each model whose priors are infeasible."""
-    truth = priors_of(task)
+    warnings.simplefilter("ignore", UserWarning)
+    truth = priors_of(task := draw(name, seed))
     # Half, once and twice the true odds. Neither search is told which is which.
     steps = np.log(sized([0.5, 1, 2], [1]))
-    grid = {name: expit(logit(prior) + steps).tolist() for name, prior in truth.items()}
+    grid = {key: expit(logit(prior) + steps).tolist() for key, prior in truth.items()}
     grid["alpha"] = sized([1e-3, 1e-4], [1e-3])
     # Each search takes 55 fits, so its model is smaller than the default.
     small = PURRClassifier(kernel="rbf", n_components=200, cv=3, random_state=seed)
@@ -39,12 +41,11 @@ def search(task: Any, seed: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", UserWarning)
     args = parse(__doc__, ["search"])
-    found = {
-        name: np.mean([search(draw(name, seed), seed) for seed in args.seeds], axis=0)
-        for name in names_in(args, "numeric")
-    }
+    names, cached = names_in(args, "numeric"), Memory(args.cache, verbose=0).cache(search)
+    rows = Parallel(args.jobs)(delayed(cached)(name, s) for name in names for s in args.seeds)
+    means = np.reshape(rows, (len(names), len(args.seeds), -1)).mean(axis=1)
+    found = dict(zip(names, means, strict=True))
     found["**mean**"] = np.mean(list(found.values()), axis=0)
     header = ["task", "true priors", "our search", "scikit-learn's"]
     print_table("Search: error, %", header, ([name, *row[:3]] for name, row in found.items()))
