@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from common import draw, error, names_in, parse, print_table, priors_of, sets_of
 from joblib import Memory, Parallel, delayed
-from scipy.special import expit, logit
 from sklearn import model_selection
 from sklearn.base import clone
 from tasks import sized
@@ -25,8 +24,8 @@ def search(name: str, seed: int) -> list[float]:
     warnings.simplefilter("ignore", UserWarning)
     truth = priors_of(task := draw(name, seed))
     # Half, once and twice the true odds. Neither search is told which is which.
-    steps = np.log(sized([0.5, 1, 2], [1]))
-    grid = {key: expit(logit(prior) + steps).tolist() for key, prior in truth.items()}
+    factors = sized([0.5, 1, 2], [1])
+    grid = {key: [f * p / (f * p + 1 - p) for f in factors] for key, p in truth.items()}
     grid["alpha"] = sized([1e-3, 1e-4], [1e-3])
     # Each search takes 55 fits, so its model is smaller than the default.
     small = PURRClassifier(kernel="rbf", n_components=200, cv=3, random_state=seed)
