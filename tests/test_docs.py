@@ -37,6 +37,8 @@ def assert_printed(printed, shown):
 
 
 def run_page(page):
+    # Some of the pages' models have no random_state.
+    np.random.seed(0)  # noqa: NPY002
     names = {"__name__": "__main__"}
     exec(compile("\n".join(BLOCK.findall(page.read_text("utf-8"))), page.name, "exec"), names)
     return names

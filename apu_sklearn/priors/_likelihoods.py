@@ -39,7 +39,10 @@ DRIFTS = np.r_[0, np.linspace(0.1, 0.9, 13), 0.95, 0.98]
 _LEVELS = np.array([0.05, 0.15, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99])
 # The normal quantiles of the source's negatives from which on a grown kind may lie, and how blurred
 # that edge is. Scores seldom part two kinds of negative cleanly.
-_KIND_EDGES, _BLUR = np.linspace(0.25, 1.5, 6), 0.5
+_KIND_EDGES, _BLUR = np.r_[-1.25, np.linspace(0.25, 1.5, 6)], 0.5
+# An edge below the median stands for a small kind that has gone, and takes a d of at least this. If
+# the lowest scores only thin out, they may be positives of the source that did not come back.
+_GONE = 0.95
 # The distances of the new rows from the negatives, in standard deviations.
 _DISTANCES = np.r_[np.linspace(0.6, 3, 9), 3.5, 4.5]
 # Their own deviations σ. Real positives often have a long tail of hard ones, which is no drift.
@@ -180,8 +183,8 @@ def target_likelihood(
 
     The share m is rows of a new sort, μ deviations away from the negatives. The share d of the rest
     is a kind of negative that was there before and has grown. K is its distribution: that of the
-    negatives above some score. The counts in bins are multinomial, and K, μ and σ are integrated
-    out.
+    negatives above some score, so a d near 1 says that those below it have gone. The counts in bins
+    are multinomial, and K, μ and σ are integrated out.
 
     New positives should stand out about as well as the source's, which lie `separation` deviations
     away. So a lesser μ has a normal prior of deviation 1 about that.
@@ -209,12 +212,14 @@ def target_likelihood(
     mu = distances * np.sqrt((1 + spreads**2) / 2)
     new = np.diff(ndtr((ndtri(u) - mu[:, None]) / spreads[:, None]))
     separation = min(separation, _WELL_APART)
-    prior = softmax(-(np.maximum(separation - distances, 0) ** 2) / 2) / len(grown)
+    is_possible = (_KIND_EDGES > 0) | (DRIFTS[:, None] >= _GONE)
+    kinds = is_possible / is_possible.sum(axis=1, keepdims=True)
+    prior = kinds[..., None] * softmax(-(np.maximum(separation - distances, 0) ** 2) / 2)
     cells = fit((1 - m) * ((1 - d) * np.diff(u) + d * grown) + m * new)
     fits = logsumexp(cells, axis=(2, 3), b=prior)
 
     s = _STANDING_OUT[:, None, None, None]
     cells = fit((1 - m) * np.diff(u) + m * ((1 - s) * grown + s * new))
-    hidden = logsumexp(cells, axis=(1, 2, 3), b=prior * _HIDDEN / len(s)) - separation**2 / 2
+    hidden = logsumexp(cells, axis=(1, 2, 3), b=prior[0] * _HIDDEN / len(s)) - separation**2 / 2
     fits[:, 0] = np.logaddexp(fits[:, 0], hidden)
     return _heavy_tailed(fits)

@@ -94,6 +94,25 @@ def test_growth_is_told_from_a_change_of_mix(b, drift):
     assert holds(found.prior_te, b)
 
 
+@pytest.mark.parametrize(
+    ("kind", "left", "shift", "b"),
+    [
+        (0.07, 0, "remixed", 0.05),
+        (0.15, 0, "remixed", 0.05),
+        (0.4, 0, "remixed", 0.05),
+        (0.07, 0.6, "none", 0.4),
+    ],
+)
+def test_growth_is_no_surge_once_a_kind_of_negative_has_gone(kind, left, shift, b):
+    """The lowest share `kind` of the negatives shrinks by the factor `left`, and 40% are new."""
+    rng, n = np.random.default_rng(0), 4000
+    old = stats.norm.ppf(rng.uniform(kind * (rng.random(n) >= left), 1))
+    U_te = np.where(rng.random(n) < 0.4, rng.normal(4, size=n), old)
+    scores = Named(U_tr=rng.normal(size=n), U_te=U_te)
+    found = given_a(0.05, GrowthSums.of(target_likelihood(scores, *scores.map(uniform), 4)))
+    assert found.shift == shift and found.prior_te.value == pytest.approx(b, abs=0.03)
+
+
 def test_a_target_that_is_all_new_leaves_b_near_a():
     found = given_a(0.1, target(np.random.default_rng(0), 1, 8))
     assert found.shift == "new" and found.prior_te.value == pytest.approx(0.1, abs=0.03)
