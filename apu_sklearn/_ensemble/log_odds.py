@@ -123,7 +123,8 @@ def _with_known(blend: Ensemble, known: Learner, split: Split) -> Ensemble:
     """Return the log-odds of ``f + (1 − f)·w·h``, where the blend gives h."""
     U_te = blend.held_out.samples.U_te
     offsets = split.offsets(known.held_out.values.U_te, blend.held_out.values.U_te, U_te.weights)
-    f, h = Ensemble([known], np.ones(1), offsets[0]), blend.rescaled(1.0, offsets[1])
+    f = Ensemble([known], np.array([split.slope]), offsets[0])
+    h = blend.rescaled(split.slope, offsets[1])
     if not split.growth_weight:
         return f
     grown = h.held_out.values.map(lambda z: split.growth_weight * expit(z))

@@ -14,11 +14,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from .._linear.fitted import DecisionFunction, Either
-from .._linear.held_out import match_share
+from .._linear.held_out import Z95, match_share
 from .._utils.compute import ESTIMATION_ROWS, normalised
 from .._utils.types import Array, Named
 from .._validation.sets import Sets
 from ._estimation import PriorEstimation
+from ._posterior import Posterior
 from ._shares import narrow_share
 
 # The known kinds' share of U_te is an upper bound, so at least this share of its positives is taken
@@ -31,6 +32,18 @@ _STEEPNESS = 0.5
 _FEW = 0.01
 
 
+def _slope(posterior: Posterior) -> float:
+    """Return ``1/(1 + σ)`` after drift, where σ is the posterior deviation of logit(prior_te).
+
+    f and h are calibrated to one value of the priors, as if the negatives had stayed. The less is
+    then known of the positives' share, the less is known of each row.
+    """
+    if posterior.shift == "none":
+        return 1.0
+    low, high = logit([posterior.prior_te.low, posterior.prior_te.high])
+    return float(1 / (1 + (high - low) / (2 * Z95)))
+
+
 class Split(NamedTuple):
     """How the target's positives are dealt between f and h."""
 
@@ -39,13 +52,16 @@ class Split(NamedTuple):
     known_share: float
     #: w, the most that growth alone can make a row's probability.
     growth_weight: float
+    #: The factor on the log-odds of f and h.
+    slope: float = 1.0
 
     @classmethod
     def of(cls, estimation: PriorEstimation, noise: float = 0.0) -> "Split":
         """Rely on f in full where half of the growth is negatives, or where `noise` reaches 1."""
         (a, b), posterior, U_te = estimation.priors, estimation.posterior, estimation.sets.U_te
+        slope = _slope(posterior)
         if estimation.shift == "new":
-            return cls(b, b, 0.0)
+            return cls(b, b, 0.0, slope)
         scores, w = estimation.source.scores, posterior.positive_share
         # The rows that are surely like P count as far as they are positive in the source.
         sure = narrow_share(scores, estimation.sets, "P", "U_te").value
@@ -55,10 +71,14 @@ class Split(NamedTuple):
         shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
         known = float(np.max(shares * np.minimum([2 * (1 - w), noise], 1)))
         new = (b - known) / (b / w - known)
-        return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1))
+        return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1), slope)
 
     def offsets(self, f: Array, h: Array, weights: Array) -> tuple[float, float]:
-        """Return what to add to U_te's log-odds f and h, (n_samples,), for the right means."""
+        """Return what to add to `slope` times U_te's log-odds f and h, for the right means.
+
+        All three have the shape (n_samples,).
+        """
+        f, h = self.slope * f, self.slope * h
         f_offset = match_share(f, weights, self.known_share)
         if not self.growth_weight:
             return f_offset, 0.0
@@ -82,7 +102,8 @@ def as_soft_labels(estimation: PriorEstimation, log_odds: DecisionFunction, sets
     split, U_te = Split.of(estimation), sets.sample(ESTIMATION_ROWS).U_te
     f, h = known_log_odds(estimation), log_odds(U_te.X).astype(float)
     f_offset, h_offset = split.offsets(f, h, U_te.weights)
-    p = expit(Either.of(f + f_offset, split.growth_weight * expit(h + h_offset)))
+    grown = split.growth_weight * expit(split.slope * h + h_offset)
+    p = expit(Either.of(split.slope * f + f_offset, grown))
     p[U_te.labeled] = U_te.classes
     p = p.clip(1e-6, 1 - 1e-6)
     return Sets(Named(P=U_te.reweighted(p), U_tr=U_te.reweighted(1 - p)), sets.seed).as_whole()

@@ -13,9 +13,15 @@ from scipy.special import expit, logit
 from apu_sklearn._linear.held_out import Estimate
 from apu_sklearn._utils.types import Named
 from apu_sklearn._validation.sets import Sample
-from apu_sklearn.priors._growth import Split
+from apu_sklearn.priors._growth import Split, _slope
 from apu_sklearn.priors._likelihoods import SourceLikelihood, target_likelihood
-from apu_sklearn.priors._posterior import Candidates, GrowthSums, joint_posterior, source_posterior
+from apu_sklearn.priors._posterior import (
+    Candidates,
+    GrowthSums,
+    Posterior,
+    joint_posterior,
+    source_posterior,
+)
 
 AUTO = Candidates.of("auto")
 
@@ -148,10 +154,18 @@ def test_the_estimate_and_its_interval_stay_within_any_range(low, width):
     assert low <= found.low <= found.value <= found.high <= high and 0 < found.value < 1
 
 
+@pytest.mark.parametrize(
+    ("drift", "deviation", "slope"), [(1, 0, 1), (1, 0.25, 0.8), (1, 1, 0.5), (0.5, 1, 1)]
+)
+def test_after_drift_the_log_odds_shrink_as_far_as_the_prior_is_loose(drift, deviation, slope):
+    b = Estimate(*expit(-2 + deviation * stats.norm.ppf([0.5, 0.025, 0.975])))
+    assert _slope(Posterior(b, b, 0.3, drift=drift)) == pytest.approx(slope, abs=1e-3)
+
+
 @given(st.integers(0, 1000), st.floats(0.02, 0.6), st.floats(0.05, 0.95), st.floats(0.7, 1))
 def test_the_joined_probabilities_average_to_the_prior(seed, b, known, weight):
     f, h = 3 * np.random.default_rng(seed).normal(size=(2, 200))
-    offsets = Split(b, known * b, weight).offsets(f, h, np.full(200, 1 / 200))
-    f, h = expit(f + offsets[0]), expit(h + offsets[1])
+    offsets = Split(b, known * b, weight, 0.6).offsets(f, h, np.full(200, 1 / 200))
+    f, h = expit(0.6 * f + offsets[0]), expit(0.6 * h + offsets[1])
     assert f.mean() == pytest.approx(known * b)
     assert np.mean(f + (1 - f) * weight * h) == pytest.approx(b)
