@@ -11,7 +11,7 @@ from apu_sklearn._validation.sets import Sample, Sets
 from apu_sklearn.diagnostics import check_assumptions
 from apu_sklearn.exceptions import AssumptionWarning
 from apu_sklearn.plotting import NegativeShiftDisplay
-from apu_sklearn.priors import estimate_priors
+from apu_sklearn.priors import _growth, estimate_priors
 from apu_sklearn.priors._drift import Curve, rebalanced
 
 
@@ -154,3 +154,16 @@ def test_rebalancing_gives_the_source_the_positives_share_of_its_formula():
     log_ratios = Named(P=np.full(10, -np.log(2)), U_tr=np.tile([-np.log(2), 0], 10))
     _, a = rebalanced(Sets(Named(P=P, U_tr=U_tr), 0), log_ratios, U_tr, 0.4)
     assert a == pytest.approx(0.4 * 0.5 / (0.4 * 0.5 + 0.6 * 0.75))
+
+
+# PURR only fits a penalised model to those log-odds.
+@pytest.mark.parametrize(("make", "tolerance"), [(auto, 1e-3), (quick_purr, 0.2)])
+def test_the_slope_after_drift_scales_the_models_log_odds(make, tolerance, monkeypatch):
+    P, U_tr, _ = sets_of(gaussian_task(prior_tr=0.3))
+    U_te, spreads = gaussian_task(seed=1, prior_tr=0.3).U_tr + np.array([0, 0, 20]), []
+    for slope in (0.5, 0.25):
+        monkeypatch.setattr(_growth, "_slope", lambda _, slope=slope: slope)
+        with may_warn("alone tells|negatives|cannot be told|constant"):
+            model = make(prior_tr=0.3, prior_te=(0.1, 0.5)).fit(P, U_tr, U_te)
+        spreads.append(model.decision_function(U_te).std())
+    assert spreads[1] / spreads[0] == pytest.approx(0.5, abs=tolerance)
