@@ -53,7 +53,7 @@ class Split(NamedTuple):
     #: w, the most that growth alone can make a row's probability.
     growth_weight: float
     #: The factor on the log-odds of f and h.
-    slope: float = 1.0
+    slope: float
 
     @classmethod
     def of(cls, estimation: PriorEstimation, noise: float = 0.0) -> "Split":
