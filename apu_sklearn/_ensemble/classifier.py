@@ -42,7 +42,7 @@ def fit_novelty(models: EstimationModels, b: float) -> Blend:
     pair = Pair.of(sets.U_te, Sample(join([sets.P.X, sets.U_tr.X]), weights), sets.seed)
     pair = pair.drawn(NOVELTY_ROWS)
     # A kind that is large enough to matter is found by the first trees.
-    trees = boosting(20).set_params(learning_rate=0.3)
+    trees = boosting(20, learning_rate=0.3, n_leaves=16)
     ratio = LogRatio(fit_ratio(trees, pair.X, pair.weights, sets.seed).estimator, np.log1p(b))
     return models.features.then(models.ratio_fitter.tree_features.then(TargetShare(ratio)))
 

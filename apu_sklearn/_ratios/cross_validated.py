@@ -136,10 +136,14 @@ class RatioFitter:
 
     def boosted(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
         """Fit boosted trees."""
+        sizes = [folds.sets[name].effective_size for name in names]
         # Noise is fitted sooner in few rows, and more than this many rounds gain little in many.
-        size = sum(folds.sets[name].effective_size for name in names)
-        n_rounds = round(np.clip(0.7 * np.sqrt(size), 10, 50))
-        return self.trees(boosting(n_rounds), folds, weights, names)
+        n_rounds = round(np.clip(np.sqrt(sum(sizes)) / 2, 7, 35))
+        # A leaf's ratio is as noisy as its count of the smaller set. That noise flattens a weak
+        # signal in the scores, and a flat ratio of P to U_tr is read as a high prior.
+        n_leaves = round(np.clip(np.sqrt(min(sizes)) / 4, 5, 16))
+        estimator = boosting(n_rounds, learning_rate=0.21, n_leaves=n_leaves)
+        return self.trees(estimator, folds, weights, names)
 
     def trees(
         self, estimator: Any, folds: Folds, weights: Named[Array], names: tuple[str, str]

@@ -87,11 +87,7 @@ def fit_known(
     rate = _BOOSTING_LENGTH / effort.rounds
     # With few and noisy positives, larger trees or steps and weaker penalties overfit.
     tasks = [
-        (
-            boosting(effort.rounds).set_params(learning_rate=rate, max_leaf_nodes=8),
-            pair,
-            selection(columns).transform,
-        ),
+        (boosting(effort.rounds, rate, n_leaves=8), pair, selection(columns).transform),
         (default_forest(effort.trees), late, selection(late_columns).transform),
         (LogisticRegression(C=0.3, max_iter=1000), pair, np.asarray),
         (LogisticRegression(C=10, max_iter=1000), late, lambda Z: kernel.transform(Z) @ axes),

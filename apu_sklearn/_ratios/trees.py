@@ -92,15 +92,17 @@ def tree_embedding(found: Embeddings) -> Embedding:
     return _ranks_for_trees(ranks, kept, found.units.limit)
 
 
-def boosting(n_rounds: int) -> HistGradientBoostingClassifier:
+def boosting(
+    n_rounds: int, learning_rate: float, n_leaves: int, penalty: float = 10
+) -> HistGradientBoostingClassifier:
     """Return small, well-penalised boosted trees."""
     return HistGradientBoostingClassifier(
-        learning_rate=0.15,
+        learning_rate=learning_rate,
         max_iter=n_rounds,
-        max_leaf_nodes=16,
+        max_leaf_nodes=n_leaves,
         min_samples_leaf=_LEAF_ROWS,
         max_features=0.3,
-        l2_regularization=10,
+        l2_regularization=penalty,
         max_bins=round(2 / _STEP) + 2,
         categorical_features=None,
         early_stopping=False,

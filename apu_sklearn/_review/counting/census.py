@@ -53,9 +53,7 @@ def cross_fitted_ratios(
             first, second = (as_sample(Z, side, counts, None) for side in sides)
             pair = Pair.of(first, second, seed)
             columns, mass = strongest_columns(pair), pair.first.effective_size
-            trees = boosting(20).set_params(
-                learning_rate=0.25, max_leaf_nodes=8, l2_regularization=1
-            )
+            trees = boosting(20, learning_rate=0.25, n_leaves=8, penalty=1)
             X = pair.X.map(lambda rows, columns=columns: rows[:, columns])
             scores[own] = fit_ratio(trees, X, pair.weights, seed, (mass, 3 * mass))(
                 Z[own][:, columns]

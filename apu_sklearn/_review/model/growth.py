@@ -130,7 +130,7 @@ def _trees(pair: Pair) -> tuple[Blend, Array]:
     width = int(np.ceil(_SPLIT_SHARE * len(columns)))
     learners = (
         default_forest(_TREES).set_params(min_samples_leaf=_TOP_ROWS // 2, max_features=width),
-        boosting(_ROUNDS).set_params(learning_rate=0.35, max_leaf_nodes=6, l2_regularization=3),
+        boosting(_ROUNDS, learning_rate=0.35, n_leaves=6, penalty=3),
     )
     forest, trees = (fit_ratio(learner, X, pair.weights, pair.seed) for learner in learners)
     parts, weights = (TargetShare(forest), TargetShare(trees)), np.array([_FOREST, _BOOSTING])
