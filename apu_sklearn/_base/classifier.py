@@ -33,7 +33,7 @@ from ..metrics._predictions import (
 )
 from ..priors._checks import check_constant, check_negatives, check_signal, check_source
 from ..priors._estimation import PriorEstimation
-from ..priors._growth import as_soft_labels
+from ..priors._growth import as_soft_labels, needs_soft_labels
 from ..priors._inference import InferredPriors, encode, estimate_and_check, infer_priors
 from ..priors._shares import lacks_negatives
 from ..risks._formulas import Risk, supervised
@@ -339,7 +339,7 @@ class RiskClassifier(LinearScoreClassifier):
         slope, offset = self._link(fit, sets)
         model = fit.model.rescaled(slope, offset)
         if self.calibration is not None:
-            if estimation is not None and estimation.posterior.is_growth_misleading:
+            if estimation is not None and needs_soft_labels(estimation):
                 model = _refit_to_posterior(model, fit.feature_map, sets, estimation)
             model = model.rescaled(1.0, self._offset_to_prior(model, sets) * self._matches_prior)
         self._keep(model, fit.feature_map, fit.alpha)

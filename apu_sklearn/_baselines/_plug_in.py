@@ -21,7 +21,7 @@ from .._validation.folds import Folds
 from .._validation.sets import Sets
 from .._weighter import SurrogateNegativeWeighter, fit_weighter
 from ..priors._estimation import PriorEstimation
-from ..priors._growth import as_soft_labels
+from ..priors._growth import as_soft_labels, needs_soft_labels
 
 
 @document
@@ -123,7 +123,7 @@ class PlugInClassifier(SetsClassifier):
             self._note(findings)
             log_odds = Blend((TargetShare(ratio),), np.array([slope]), offset)
             estimation = self._check_priors(inferred, inputs, sets, held_out)
-            if estimation is not None and estimation.posterior.is_growth_misleading:
+            if estimation is not None and needs_soft_labels(estimation):
                 log_odds = self._refit_to_posterior(log_odds, sets, estimation)
             shift = self._offset_to_prior(log_odds, sets)
             self._score_ = replace(log_odds, offset=log_odds.offset + shift)

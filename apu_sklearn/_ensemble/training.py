@@ -19,9 +19,6 @@ from ..priors._growth import Split
 # How much the blend relies on U_te: all of it follows from the posterior's share w.
 # --------------------------------------------------------------------------------------------------
 
-# A smaller share of the positives is not worth the time that the model of the known kinds takes.
-_LEAST_KNOWN = 0.15
-
 
 @dataclass(frozen=True)
 class DriftPolicy:
@@ -42,18 +39,14 @@ class DriftPolicy:
 
 def choose_policy(estimation: PriorEstimation) -> DriftPolicy:
     """Rely on the known positives as far as U_te is misleading, or too small to learn from."""
-    variance = 4 * HeldOut.unscored(estimation.sets, estimation.priors).noise
-    noise = 0.0 if estimation.is_one_table else variance / estimation.priors.b**2
-    negative = 1 - estimation.posterior.positive_share
-    split = Split.of(estimation, noise)
-    is_worth_it = split.known_share > _LEAST_KNOWN * split.prior_te
+    split, negative = Split.of(estimation), 1 - estimation.posterior.positive_share
     return DriftPolicy(
         split,
         has_drifted=estimation.shift != "none",
         # Where all of U_te is new, a model that has seen it only learns that.
         pooled_weight=negative**2 * (estimation.shift != "new"),
         even_share=min(2 * negative, 1),
-        needs_known=is_worth_it or estimation.posterior.is_growth_misleading,
+        needs_known=split.has_known or estimation.posterior.is_growth_misleading,
     )
 
 

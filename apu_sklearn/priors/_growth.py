@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from .._linear.fitted import DecisionFunction, Either
-from .._linear.held_out import Z95, match_share
+from .._linear.held_out import Z95, HeldOut, match_share
+from .._utils.checks import is_open
 from .._utils.compute import ESTIMATION_ROWS, normalised
 from .._utils.types import Array, Named
 from .._validation.sets import Sets
@@ -30,6 +31,8 @@ _LEAST_NEW = 0.1
 _STEEPNESS = 0.5
 # A share of rows like P that is as small as this may be chance.
 _FEW = 0.01
+# If the known kinds are a smaller share of the positives, f is not worth the time that it takes.
+_LEAST_KNOWN = 0.15
 
 
 def _slope(posterior: Posterior) -> float:
@@ -44,6 +47,13 @@ def _slope(posterior: Posterior) -> float:
     return float(1 / (1 + (high - low) / (2 * Z95)))
 
 
+def _noise(estimation: PriorEstimation) -> float:
+    """Return the variance of a held-out risk over b². Near 1, U_te is too small to learn from."""
+    if estimation.is_one_table:
+        return 0.0
+    return 4 * HeldOut.unscored(estimation.sets, estimation.priors).noise / estimation.priors.b**2
+
+
 class Split(NamedTuple):
     """How the target's positives are dealt between f and h."""
 
@@ -56,8 +66,8 @@ class Split(NamedTuple):
     slope: float
 
     @classmethod
-    def of(cls, estimation: PriorEstimation, noise: float = 0.0) -> "Split":
-        """Rely on f in full where half of the growth is negatives, or where `noise` reaches 1."""
+    def of(cls, estimation: PriorEstimation) -> "Split":
+        """Rely on f in full where half of the growth is negatives, or where the noise reaches 1."""
         (a, b), posterior, U_te = estimation.priors, estimation.posterior, estimation.sets.U_te
         slope = _slope(posterior)
         if estimation.shift == "new":
@@ -69,9 +79,14 @@ class Split(NamedTuple):
         # Drift can move the known positives to lower scores, so then those count too.
         likely = max(sure, U_te.mean(estimation.known.U_te))
         shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
-        known = float(np.max(shares * np.minimum([2 * (1 - w), noise], 1)))
+        known = float(np.max(shares * np.minimum([2 * (1 - w), _noise(estimation)], 1)))
         new = (b - known) / (b / w - known)
         return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1), slope)
+
+    @property
+    def has_known(self) -> bool:
+        """Whether f accounts for enough of the positives to be worth a model."""
+        return self.known_share > _LEAST_KNOWN * self.prior_te
 
     def offsets(self, f: Array, h: Array, weights: Array) -> tuple[float, float]:
         """Return what to add to `slope` times U_te's log-odds f and h, for the right means.
@@ -92,6 +107,23 @@ def known_log_odds(estimation: PriorEstimation) -> Array:
     if not estimation.priors.a:
         return estimation.source.scores.U_te.astype(float)
     return logit(estimation.known.U_te.clip(1e-9, 1 - 1e-9))
+
+
+def needs_soft_labels(estimation: PriorEstimation) -> bool:
+    """Tell whether a model of the growth alone would rank U_te wrongly.
+
+    It does where much of the growth is negatives. It also does where an estimate of prior_tr that
+    is too low leaves positives among the negatives: if fewer of them are in U_te, they seem to have
+    shrunk. The sign of that is that f counts for some of U_te's positives, and h runs against it.
+    """
+    if estimation.posterior.is_growth_misleading:
+        return True
+    has_own_target = estimation.sets.has_target and not estimation.is_one_table
+    if not (has_own_target and is_open(estimation.source.given)):
+        return False
+    f, h = estimation.known.U_te, estimation.target.scores.U_te
+    is_reversed = np.cov(f, h, aweights=estimation.sets.U_te.weights, ddof=0)[0, 1] < 0
+    return bool(is_reversed) and Split.of(estimation).has_known
 
 
 def as_soft_labels(estimation: PriorEstimation, log_odds: DecisionFunction, sets: Sets) -> Sets:

@@ -139,3 +139,25 @@ def test_positives_that_hide_in_a_kind_of_negative_do_not_reverse_the_ranking(se
         model = apu.AutoAPUClassifier(cv=2, random_state=0).fit(*source, U_te)
     # The side alone gives an AUC of 0.725. Taken for drift, it would be reversed.
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.7
+
+
+@pytest.mark.parametrize("model", MODELS, ids=name_of)
+def test_positives_that_became_rarer_stay_on_top_though_prior_tr_is_too_low(model):
+    """This draw suggests 0.3, which leaves more positives among the negatives than U_te has."""
+    rng = np.random.default_rng(11)
+
+    def draw(n, share):
+        y, X = rng.random(n) < share, rng.normal(size=(n, 4))
+        return X + 4 * np.outer(y, np.eye(1, 4)), y
+
+    P, U_tr, (U_te, y) = draw(500, 1)[0], draw(1000, 0.5)[0], draw(1000, 0.25)
+    with may_warn("cannot be told|negatives|no positives"):
+        model = clone(model).set_params(cv=5, random_state=11).fit(P, U_tr, U_te)
+    # The best AUC is Φ(4/√2) = 0.998.
+    assert roc_auc_score(y, model.decision_function(U_te)) > 0.9
+
+
+@pytest.mark.parametrize("model", MODELS[:3], ids=name_of)
+def test_positives_that_left_the_place_of_P_keep_the_ranking_of_the_paper(model):
+    own, paper = (clone(model).set_params(calibration=c).fit(*SETS) for c in ("auto", None))
+    assert np.corrcoef(own.coef_[0], paper.coef_[0])[0, 1] == pytest.approx(1)
