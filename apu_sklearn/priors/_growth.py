@@ -29,6 +29,9 @@ _LEAST_NEW = 0.1
 # After a change of mix, new positives lie where the growth is steepest, so it counts for this much
 # more than their share. Otherwise one grown row is as likely to be positive as the next.
 _STEEPNESS = 0.5
+# In a U_te that is too small to learn from, a kind of negative can grow unnoticed. So the most
+# that growth can give a row is drawn this far from 1 to prior_te, and rows like P stay above it.
+_DOUBT = 0.25
 # A share of rows like P that is as small as this may be chance.
 _FEW = 0.01
 # If the known kinds are a smaller share of the positives, f is not worth the time that it takes.
@@ -48,10 +51,11 @@ def _slope(posterior: Posterior) -> float:
 
 
 def _noise(estimation: PriorEstimation) -> float:
-    """Return the variance of a held-out risk over b². Near 1, U_te is too small to learn from."""
+    """Return a held-out risk's variance over b², up to 1: then U_te is too small to learn from."""
     if estimation.is_one_table:
         return 0.0
-    return 4 * HeldOut.unscored(estimation.sets, estimation.priors).noise / estimation.priors.b**2
+    variance = 4 * HeldOut.unscored(estimation.sets, estimation.priors).noise
+    return min(variance / estimation.priors.b**2, 1)
 
 
 class Split(NamedTuple):
@@ -69,7 +73,7 @@ class Split(NamedTuple):
     def of(cls, estimation: PriorEstimation) -> "Split":
         """Rely on f in full where half of the growth is negatives, or where the noise reaches 1."""
         (a, b), posterior, U_te = estimation.priors, estimation.posterior, estimation.sets.U_te
-        slope = _slope(posterior)
+        slope, noise = _slope(posterior), _noise(estimation)
         if estimation.shift == "new":
             return cls(b, b, 0.0, slope)
         scores, w = estimation.source.scores, posterior.positive_share
@@ -79,9 +83,9 @@ class Split(NamedTuple):
         # Drift can move the known positives to lower scores, so then those count too.
         likely = max(sure, U_te.mean(estimation.known.U_te))
         shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
-        known = float(np.max(shares * np.minimum([2 * (1 - w), _noise(estimation)], 1)))
-        new = (b - known) / (b / w - known)
-        return cls(b, known, min((1 + _STEEPNESS * posterior.drift) * new, 1), slope)
+        known = float(np.max(shares * [min(2 * (1 - w), 1), noise]))
+        new = (1 + _STEEPNESS * posterior.drift) * (b - known) / (b / w - known)
+        return cls(b, known, min(new, 1 - _DOUBT * noise * (1 - b)), slope)
 
     @property
     def has_known(self) -> bool:

@@ -98,3 +98,19 @@ def test_new_positives_keep_their_class_when_the_stated_prior_is_somewhat_low():
     with may_warn("more than the stated"):
         model = blend(*sets_of(task), prior_tr=0.3, prior_te=0.3)
     assert error(model, task) < 0.12
+
+
+def test_rows_like_P_outrank_a_small_new_kind_where_positives_are_rare():
+    """The new kind may be positive, but so few rows cannot show that it is no kind of negative."""
+    rng = np.random.default_rng(0)
+    P, U_tr, (U_te, y) = (
+        draw(rng, 70, 1, 3)[0],
+        draw(rng, 1500, 0.03, 3)[0],
+        draw(rng, 900, 0.03, 3),
+    )
+    is_new = ~y & (rng.random(900) < 0.03)
+    U_te[is_new, 6:] += 6
+    model = blend(P, U_tr, U_te)
+    p = model.predict_proba(U_te)[:, 1]
+    assert 0.5 < np.median(p[is_new]) < 0.9 < np.median(p[y])
+    assert average_precision_score(y, p) > 0.9
