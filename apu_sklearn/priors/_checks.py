@@ -339,7 +339,7 @@ def check_estimation(
     source, target, a = estimation.source, estimation.target, estimation.priors.a
     known_a, from_labels = None if source.is_guess else a, inputs.classes is not None
     findings = list(check_source(source.scores, estimation.sets, known_a, from_labels))
-    if estimation.curve is not None and not estimation.is_one_table:
+    if estimation.has_own_target:
         if target.is_guess:
             handling += " To be surer, state prior_te or a range, or label some random rows (y_te)."
         findings += check_shift(estimation, inputs.column_names, handling)

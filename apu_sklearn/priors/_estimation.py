@@ -100,6 +100,11 @@ class PriorEstimation:
         return Priors(self.source.prior.value, self.target.prior.value)
 
     @property
+    def has_own_target(self) -> bool:
+        """Whether there is a U_te, and it is not U_tr."""
+        return self.sets.has_target and not self.is_one_table
+
+    @property
     def shift(self) -> str:
         """What became of the negatives: "none", "remixed" or "new"."""
         return self.posterior.shift

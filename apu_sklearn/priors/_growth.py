@@ -122,8 +122,7 @@ def needs_soft_labels(estimation: PriorEstimation) -> bool:
     """
     if estimation.posterior.is_growth_misleading:
         return True
-    has_own_target = estimation.sets.has_target and not estimation.is_one_table
-    if not (has_own_target and is_open(estimation.source.given)):
+    if not (estimation.has_own_target and is_open(estimation.source.given)):
         return False
     f, h = estimation.known.U_te, estimation.target.scores.U_te
     is_reversed = np.cov(f, h, aweights=estimation.sets.U_te.weights, ddof=0)[0, 1] < 0
