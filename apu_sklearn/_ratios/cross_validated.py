@@ -109,6 +109,11 @@ class RatioFitter:
             (kernel, trees),
         )
 
+    def quick(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
+        """Fit one model that needs no tuning: the wrapped classifier, or else boosted trees."""
+        fit = self.boosted if self.wrapped is None else self.fit
+        return fit(folds, weights, names)
+
     def kernel(self, folds: Folds, weights: Named[Array], names: tuple[str, str]) -> DensityRatio:
         """Fit a tuned logistic model."""
         solver = Solver(Risk(_formulas.supervised, "logistic", "none"), max_iter=40)

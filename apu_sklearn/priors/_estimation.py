@@ -213,14 +213,20 @@ def estimate_from_sets(
 
     like_P = ratio_fitter.fit(folds, folds.weights(), ("P", "U_tr"))
     s = like_P.scores
-    likelihood = SourceLikelihood.fit(s, sets)
+    likelihood = ranking = SourceLikelihood.fit(s, sets)
+    if sets.has_target and not is_one_table:
+        # Any score bounds prior_tr, and one that parts P from more negatives does so more tightly.
+        # U_te holds such negatives, even where U_tr is mostly positives. But this score also marks
+        # down the target's new positives, so it ranks no rows.
+        second = ratio_fitter.quick(folds, folds.weights(), ("P", "U_te"))
+        likelihood = SourceLikelihood.fit(s.map(np.add, second.scores), sets)
     found = auto.estimate(source_posterior(auto, likelihood))
     source = PriorEvidence(s, prior_tr, found, found, narrow_share(s, sets, "P", "U_tr"))
     source, a = _weigh_labels("prior_tr", source, sets.U_tr, [s.U_tr])
     a_posterior = source_posterior(a, likelihood)
     source = _concluded(source, a.estimate(a_posterior))
     removed = source.prior.value
-    known = _with_mean(likelihood.probabilities(a.log_odds, a_posterior), sets.U_tr, removed)
+    known = _with_mean(ranking.probabilities(a.log_odds, a_posterior), sets.U_tr, removed)
     posterior = Posterior(source.prior, source.prior, growth=removed)
     models = EstimationModels(features, folds, ratio_fitter, like_P)
     if not sets.has_target:

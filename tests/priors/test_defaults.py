@@ -141,9 +141,27 @@ def test_positives_that_hide_in_a_kind_of_negative_do_not_reverse_the_ranking(se
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.7
 
 
+@pytest.mark.parametrize("seed", [10, 12, 14])
+def test_a_side_that_P_fills_is_not_all_positive_if_the_target_shows_its_negatives(seed):
+    """One weak column of 40 parts P from the negatives on its side, which U_te holds unmixed."""
+    rng = np.random.default_rng(seed)
+
+    def draw(n, share, side):
+        y, X = rng.random(n) < share, (rng.random((n, 40)) < 0.3).astype(float)
+        X[:, 0] = np.where(y, side, rng.random(n) < 0.55)
+        X[:, 1] = rng.exponential(size=n) * (1 + 1.1 * y)
+        return X
+
+    sets = draw(400, 1, 1), draw(1500, 0.3, 1), draw(1500, 0.3, 0)
+    with may_warn("cannot be told|negatives"):
+        found = estimate_priors(*sets, random_state=0)
+    # That side holds 0.3 + 0.7·0.55 = 0.685 of U_tr. At that prior, the ranking would reverse.
+    assert found.prior_tr.value == pytest.approx(0.3, abs=0.1)
+
+
 @pytest.mark.parametrize("model", MODELS, ids=name_of)
 def test_positives_that_became_rarer_stay_on_top_though_prior_tr_is_too_low(model):
-    """This draw suggests 0.3, which leaves more positives among the negatives than U_te has."""
+    """A range under 0.5 leaves more positives among the negatives than U_te has."""
     rng = np.random.default_rng(11)
 
     def draw(n, share):
@@ -151,8 +169,9 @@ def test_positives_that_became_rarer_stay_on_top_though_prior_tr_is_too_low(mode
         return X + 4 * np.outer(y, np.eye(1, 4)), y
 
     P, U_tr, (U_te, y) = draw(500, 1)[0], draw(1000, 0.5)[0], draw(1000, 0.25)
-    with may_warn("cannot be told|negatives|no positives"):
-        model = clone(model).set_params(cv=5, random_state=11).fit(P, U_tr, U_te)
+    model = clone(model).set_params(prior_tr=(0.2, 0.35), cv=5, random_state=11)
+    with may_warn("cannot be told|negatives|no positives|constant"):
+        model.fit(P, U_tr, U_te)
     # The best AUC is Φ(4/√2) = 0.998.
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.9
 
