@@ -157,7 +157,7 @@ class AutoAPUClassifier(SetsClassifier, ExplainingMixin):
         blend = calibrated(mixture, validation)
 
         # Join them with a model of P alone, as far as U_te is misleading or noisy.
-        known = learn_known(training, sets, estimation, policy) if policy.needs_known else None
+        known = learn_known(training, sets, estimation) if policy.needs_known else None
         final = final_model(blend, known, policy)
         self._note(final.findings)
 

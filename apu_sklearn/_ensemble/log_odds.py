@@ -28,8 +28,6 @@ from .training import DriftPolicy, TrainingSet
 # Negatives that grew in U_te form small clusters, which only the trees can cut out. These are the
 # first of `fit_known`'s models.
 _N_TREE_MODELS = 2
-# A smaller weight is not worth the time that those trees take.
-_LEAST_WEIGHT = 0.05
 
 
 def _pooled(sets: Samples) -> Sample:
@@ -70,27 +68,22 @@ def _calibration_slope(scores: Array, estimation: PriorEstimation) -> float:
     return float(minimize_scalar(log_loss, bounds=(0.05, 10), options={"xatol": 0.01}).x)
 
 
-def learn_known(
-    training: TrainingSet, sets: Samples, estimation: PriorEstimation, policy: DriftPolicy
-) -> Learner:
+def learn_known(training: TrainingSet, sets: Samples, estimation: PriorEstimation) -> Learner:
     """Return the log-odds of f, up to an offset. `sets` holds the rows' original weights.
 
-    It is the average of step 1's tuned model and of `fit_known`'s models of P against U_tr.
-    Trees on P against both unlabeled sets get the policy's `pooled_weight`, taken from the
-    latter first. Only step 1's scores are held out, but no model has seen a label of U_te.
+    It is the plain average of step 1's tuned model, of `fit_known`'s models of P against U_tr, and
+    of trees on P against both unlabeled sets. Only those can mark down the negatives that grew
+    beside P. Only step 1's scores are held out, but no model has seen a label of U_te.
     """
     rows = training.ratio_fitter.for_trees(training.folds).sets
-    pooled_weight = policy.pooled_weight * (policy.pooled_weight > _LEAST_WEIGHT)
-    source_weight = max(1 / 2 - pooled_weight, 0.0)
-    weighted = [(1 - source_weight - pooled_weight, _step_one(training))]
-    if source_weight:
-        pair = Pair.of(rows.P, rows.U_tr, rows.seed)
-        weighted.append((source_weight, _fitted("Source", pair, N_KNOWN, training, rows)))
-    if pooled_weight:
+    pair = Pair.of(rows.P, rows.U_tr, rows.seed)
+    learners = [_step_one(training), _fitted("Source", pair, N_KNOWN, training, rows)]
+    # Where all of U_te is new, a model that has seen it only learns that.
+    if estimation.shift != "new":
         original = rows.with_weights(sets.weights)
         pair = Pair.of(original.P, _pooled(original), rows.seed)
-        weighted.append((pooled_weight, _fitted("Pooled", pair, _N_TREE_MODELS, training, rows)))
-    known = Ensemble([learner for _, learner in weighted], np.array([w for w, _ in weighted]))
+        learners.append(_fitted("Pooled", pair, _N_TREE_MODELS, training, rows))
+    known = Ensemble(learners, normalised(np.ones(len(learners))))
     scores = estimation.sets.U_te.part_of(known.held_out.values.U_te)
     known = known.rescaled(_calibration_slope(scores, estimation))
     return Learner("Known", known.terms, known.held_out)

@@ -27,9 +27,6 @@ class DriftPolicy:
     split: Split
     #: If so, the source's negatives are weighed to the target's mix.
     has_drifted: bool
-    #: The weight, within f, of a model whose unlabeled rows include U_te. Only that one can mark
-    #: down the negatives that grew beside P.
-    pooled_weight: float
     #: The share of the base estimators' weight that is dealt equally. Their held-out risk takes all
     #: growth for positives, so it rewards a base estimator for finding the drift.
     even_share: float
@@ -43,8 +40,6 @@ def choose_policy(estimation: PriorEstimation) -> DriftPolicy:
     return DriftPolicy(
         split,
         has_drifted=estimation.shift != "none",
-        # Where all of U_te is new, a model that has seen it only learns that.
-        pooled_weight=negative**2 * (estimation.shift != "new"),
         even_share=min(2 * negative, 1),
         needs_known=split.has_known or estimation.posterior.is_growth_misleading,
     )

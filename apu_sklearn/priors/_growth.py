@@ -25,7 +25,7 @@ from ._shares import narrow_share
 
 # The known kinds' share of U_te is an upper bound, so at least this share of its positives is taken
 # to be new.
-_LEAST_NEW = 0.1
+_LEAST_NEW = 0.2
 # After a change of mix, new positives lie where the growth is steepest, so it counts for this much
 # more than their share. Otherwise one grown row is as likely to be positive as the next.
 _STEEPNESS = 0.5
@@ -82,7 +82,7 @@ class Split(NamedTuple):
         sure *= min((a + _FEW) / (estimation.source.bound.value + _FEW), 1)
         # Drift can move the known positives to lower scores, so then those count too.
         likely = max(sure, U_te.mean(estimation.known.U_te))
-        shares = np.clip([likely, sure], _LEAST_NEW * b, (1 - _LEAST_NEW) * b)
+        shares = np.clip([likely, sure], _FEW * b, (1 - _LEAST_NEW) * b)
         known = float(np.max(shares * [min(2 * (1 - w), 1), noise]))
         new = (1 + _STEEPNESS * posterior.drift) * (b - known) / (b / w - known)
         return cls(b, known, min(new, 1 - _DOUBT * noise * (1 - b)), slope)
