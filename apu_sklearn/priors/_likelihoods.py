@@ -203,7 +203,9 @@ def target_likelihood(
     n = 1 / (like * negatives.unit_variance + U_te.unit_variance + 1 / _MOST_ROWS)
 
     def fit(shares: Array) -> Array:
-        return np.asarray(np.log(shares + 1e-12) @ (n * seen))
+        # The grid is large, and fresh memory for it takes longer than the logarithms.
+        shares += 1e-12
+        return np.asarray(np.log(shares, out=shares) @ (n * seen))
 
     grown = np.diff(_grown_kinds(u))[:, None]
     d, m = DRIFTS[:, None, None, None], SHARES[:, None, None, None, None]
