@@ -162,15 +162,15 @@ def test_a_side_that_P_fills_is_not_all_positive_if_the_target_shows_its_negativ
 @pytest.mark.parametrize("model", MODELS, ids=name_of)
 def test_positives_that_became_rarer_stay_on_top_though_prior_tr_is_too_low(model):
     """A range under 0.5 leaves more positives among the negatives than U_te has."""
-    rng = np.random.default_rng(11)
+    rng = np.random.default_rng(20)
 
     def draw(n, share):
         y, X = rng.random(n) < share, rng.normal(size=(n, 4))
         return X + 4 * np.outer(y, np.eye(1, 4)), y
 
     P, U_tr, (U_te, y) = draw(500, 1)[0], draw(1000, 0.5)[0], draw(1000, 0.25)
-    model = clone(model).set_params(prior_tr=(0.2, 0.35), cv=5, random_state=11)
-    with may_warn("cannot be told|negatives|no positives|constant"):
+    model = clone(model).set_params(prior_tr=(0.2, 0.35), cv=5, random_state=20)
+    with may_warn("cannot be told|negatives|no positives"):
         model.fit(P, U_tr, U_te)
     # The best AUC is Φ(4/√2) = 0.998.
     assert roc_auc_score(y, model.decision_function(U_te)) > 0.9
