@@ -2,7 +2,8 @@
 
 It rests on two density ratios, which are cross-validated classifiers of one set against another. P
 against U_tr gives each row of U_tr its probability of being negative. U_te against those negatives
-shows what grew. `_posterior` turns the held-out scores of both into the priors.
+shows what grew. `_posterior` turns the held-out scores of both into the priors. A third ratio, of P
+to U_te, only sharpens the estimate of prior_tr.
 """
 
 from collections.abc import Sequence

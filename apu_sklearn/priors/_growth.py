@@ -32,7 +32,8 @@ _STEEPNESS = 0.5
 # In a U_te that is too small to learn from, a kind of negative can grow unnoticed. So the most
 # that growth can give a row is drawn this far from 1 to prior_te, and rows like P stay above it.
 _DOUBT = 0.25
-# A share of rows like P that is as small as this may be chance.
+# A share of rows like P that is as small as this may be chance. They also keep this share of the
+# positives, since no offset gives f a mean of 0.
 _FEW = 0.01
 # If the known kinds are a smaller share of the positives, f is not worth the time that it takes.
 _LEAST_KNOWN = 0.15
